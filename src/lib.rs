@@ -1,0 +1,5 @@
+mod input;
+mod model;
+mod node_group;
+mod settings;
+mod source;

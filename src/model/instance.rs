@@ -1,0 +1,90 @@
+//! EC2 instance types: the embedded table, extended by the input.
+
+use rustc_hash::FxHashMap;
+
+use crate::source::Sym;
+
+/// `docs/inputs.md` credits the sources.
+const EMBEDDED: &str = include_str!("ec2-instance-types.tsv");
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct InstanceType {
+    pub name: Sym,
+    pub vcpus: u32,
+    pub memory_mib: u32,
+    pub gpus: u32,
+    pub arch: Arch,
+    pub network: Option<Network>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arch {
+    Amd64,
+    Arm64,
+}
+
+impl Arch {
+    /// The value of `kubernetes.io/arch`.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Amd64 => "amd64",
+            Self::Arm64 => "arm64",
+        }
+    }
+}
+
+/// What limits the pods on a node under the VPC CNI.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Network {
+    pub enis: u32,
+    pub ipv4_per_eni: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct InstanceTypes(FxHashMap<Sym, InstanceType>);
+
+impl Default for InstanceTypes {
+    fn default() -> Self {
+        Self(EMBEDDED.lines().skip(1).filter_map(parse_row).map(|row| (row.name, row)).collect())
+    }
+}
+
+impl InstanceTypes {
+    pub fn get(&self, name: Sym) -> Option<&InstanceType> {
+        self.0.get(&name)
+    }
+
+    pub fn insert(&mut self, instance: InstanceType) {
+        self.0.insert(instance.name, instance);
+    }
+
+    /// In name order.
+    pub fn all(&self) -> Vec<&InstanceType> {
+        let mut all: Vec<_> = self.0.values().collect();
+        all.sort_unstable_by_key(|instance| instance.name);
+        all
+    }
+}
+
+fn parse_row(line: &str) -> Option<InstanceType> {
+    let cells: Vec<&str> = line.split('\t').collect();
+    let number = |column: usize| cells.get(column)?.parse::<u32>().ok();
+    Some(InstanceType {
+        name: cells[0].into(),
+        vcpus: number(1)?,
+        memory_mib: number(2)?,
+        gpus: number(3)?,
+        arch: if *cells.get(4)? == "arm64" { Arch::Arm64 } else { Arch::Amd64 },
+        network: number(5).zip(number(6)).map(|(enis, ipv4_per_eni)| Network { enis, ipv4_per_eni }),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_row_of_the_table_is_read() {
+        assert_eq!(InstanceTypes::default().all().len(), EMBEDDED.lines().count() - 1);
+    }
+}

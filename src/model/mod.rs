@@ -1,0 +1,16 @@
+//! The things we reason about, as plain data: pods, nodes, node groups and what they refer to.
+
+pub mod budget;
+pub mod group;
+pub mod instance;
+pub mod labels;
+pub mod node;
+pub mod objects;
+pub mod pod;
+pub mod quantity;
+pub mod resources;
+pub mod selector;
+pub mod storage;
+pub mod taint;
+pub mod time;
+pub mod workload;

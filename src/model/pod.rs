@@ -1,0 +1,243 @@
+//! Pods. What identical pods share is a `PodClass`, held once.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::labels::Labels;
+use super::resources::{Resource, Resources};
+use super::selector::{NodeSelector, NodeTerm, Selector};
+use super::storage::Volume;
+use super::taint::Toleration;
+use super::time::{Seconds, Time};
+use super::workload::Kind;
+use crate::source::{Origin, Sym};
+
+pub const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
+pub const SYSTEM_NODE_CRITICAL: i32 = 2_000_001_000;
+pub const SYSTEM_CLUSTER_CRITICAL: i32 = 2_000_000_000;
+
+/// A pod in the input.
+#[derive(Clone, Debug)]
+pub struct Pod {
+    pub name: Sym,
+    pub class: Arc<PodClass>,
+    /// `spec.nodeName`.
+    pub node: Option<Sym>,
+    /// The node that a DaemonSet made this pod for.
+    pub target: Option<Sym>,
+    pub status: Status,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Status {
+    pub phase: Phase,
+    pub ready: bool,
+    pub created: Option<Time>,
+    /// When a terminating pod's grace period ends.
+    pub deleted: Option<Time>,
+    /// The node on which the scheduler has preempted pods for this one.
+    pub nominated: Option<Sym>,
+    /// Why a pod has failed, such as `OutOfpods`.
+    pub reason: Option<Sym>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+pub enum Phase {
+    #[default]
+    Pending,
+    Running,
+    Succeeded,
+    Failed,
+    Unknown,
+}
+
+impl Phase {
+    pub fn is_terminal(self) -> bool {
+        matches!(self, Self::Succeeded | Self::Failed)
+    }
+}
+
+/// The controller named in `ownerReferences`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Owner {
+    pub kind: Kind,
+    pub name: Sym,
+    /// False for a custom resource that borrows a built-in kind's name, as OpenKruise's StatefulSet does.
+    pub built_in: bool,
+}
+
+/// A pod's labels and spec after the API server's defaulting: everything but its name, node and status.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct PodClass {
+    pub namespace: Sym,
+    pub labels: Labels,
+    /// Only those that the autoscaler, the descheduler or the kubelet read.
+    pub annotations: Labels,
+    pub owner: Option<Owner>,
+    /// The pod or the pod template: the object that has `metadata` and `spec`.
+    pub origin: Origin,
+    /// Whether a reference to an absent object can be called missing rather than unknown.
+    pub from_dump: bool,
+
+    /// `spec.nodeName` in a controller's template.
+    pub node_name: Option<Sym>,
+    pub placement: Placement,
+    pub preferred_nodes: Vec<(i32, NodeTerm)>,
+    pub tolerations: Vec<Toleration>,
+    pub affinity: Vec<PodTerm>,
+    pub anti_affinity: Vec<PodTerm>,
+    /// Anti-affinity has a negative weight.
+    pub preferred_pods: Vec<(i32, PodTerm)>,
+    pub spread: Vec<Spread>,
+    pub ports: Vec<HostPort>,
+    pub volumes: Vec<Volume>,
+
+    /// What the scheduler charges to a node, one of `pods` included.
+    pub requests: Resources,
+    /// The sum over regular containers alone, which older autoscalers use in places.
+    pub container_requests: Resources,
+    pub containers: Vec<Container>,
+    pub overhead: Resources,
+    /// `spec.resources.requests`, which replace the containers'.
+    pub pod_requests: Resources,
+
+    pub priority: i32,
+    pub priority_class: Option<Sym>,
+    pub never_preempts: bool,
+    pub grace_period: Seconds,
+    /// The longest initial delay of a readiness or startup probe.
+    pub ready_delay: Seconds,
+    pub gates: Vec<Sym>,
+    /// Why no verdict on this pod can be certain: a field that we do not model, or an absent object.
+    pub caveats: Vec<(String, Origin)>,
+}
+
+/// `nodeSelector` and required node affinity; both must hold.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Placement {
+    pub selector: Labels,
+    pub affinity: Option<NodeSelector>,
+}
+
+impl Placement {
+    #[inline]
+    pub fn matches(&self, name: Sym, labels: &Labels) -> bool {
+        self.selector.iter().all(|(key, value)| labels.get(key) == Some(value))
+            && self.affinity.as_ref().is_none_or(|affinity| affinity.matches(name, labels))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Container {
+    pub name: Sym,
+    pub image: Sym,
+    pub role: Role,
+    /// Its position in `containers` or `initContainers`.
+    pub index: usize,
+    pub requests: Resources,
+    /// The requests that the manifest states, as opposed to those taken from limits or a LimitRange.
+    pub written_requests: Resources,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    Regular,
+    Init,
+    /// An init container that keeps running.
+    Sidecar,
+}
+
+/// A set of pods, picked by namespace and labels.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct PodSet {
+    pub namespaces: Vec<Sym>,
+    pub namespace_selector: Option<Selector>,
+    /// None matches no pod.
+    pub selector: Option<Selector>,
+}
+
+/// A pod affinity or anti-affinity term.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct PodTerm {
+    pub pods: PodSet,
+    pub topology_key: Sym,
+}
+
+/// A topology spread constraint.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Spread {
+    pub term: PodTerm,
+    pub max_skew: u32,
+    pub min_domains: u32,
+    /// `DoNotSchedule` rather than `ScheduleAnyway`.
+    pub required: bool,
+    pub honor_affinity: bool,
+    pub honor_taints: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct HostPort {
+    pub port: u16,
+    pub protocol: Protocol,
+    /// None for every address.
+    pub ip: Option<Sym>,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Protocol {
+    #[default]
+    #[serde(alias = "")]
+    Tcp,
+    Udp,
+    Sctp,
+}
+
+impl HostPort {
+    pub fn conflicts(&self, other: &Self) -> bool {
+        (self.port, self.protocol) == (other.port, other.protocol)
+            && (self.ip.is_none() || other.ip.is_none() || self.ip == other.ip)
+    }
+}
+
+impl PodClass {
+    /// The origin of a field of the pod's spec, such as `affinity.podAffinity`.
+    pub fn spec_origin(&self, dotted: &str) -> Origin {
+        self.origin.key("spec").keys(dotted)
+    }
+
+    pub fn annotation_origin(&self, key: &str) -> Origin {
+        self.origin.keys("metadata.annotations").key(key)
+    }
+
+    /// The line that contributes most to a request.
+    pub fn request_origin(&self, resource: Resource) -> Origin {
+        let largest = self.containers.iter().rev().max_by_key(|container| container.requests.get(resource));
+        match largest.filter(|_| self.pod_requests.find(resource).is_none()) {
+            None => self.spec_origin("resources.requests").key(resource.name()),
+            Some(container) => {
+                let list = if container.role == Role::Regular { "containers" } else { "initContainers" };
+                let field = if container.written_requests.find(resource).is_some() { "requests" } else { "limits" };
+                self.spec_origin(list).index(container.index).key("resources").key(field).key(resource.name())
+            }
+        }
+    }
+
+    pub fn is_owned_by(&self, kind: Kind) -> bool {
+        self.owner.is_some_and(|owner| owner.kind == kind)
+    }
+
+    /// As the autoscaler sees it, which an annotation can make it do.
+    pub fn is_daemon(&self) -> bool {
+        self.is_owned_by(Kind::DaemonSet)
+            || self.annotations.text("cluster-autoscaler.kubernetes.io/daemonset-pod") == Some("true")
+    }
+
+    /// The API server's copy of a static pod.
+    pub fn is_mirror(&self) -> bool {
+        self.annotations.text("kubernetes.io/config.mirror").is_some()
+    }
+}

@@ -1,0 +1,164 @@
+//! Autoscaler versions, and the one table of what differs between them.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::source::lenient;
+
+/// A minor version of the autoscaler, standing for its latest patch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Version(u8);
+
+macro_rules! changes {
+    ($($minor:literal $name:ident $what:literal,)*) => {
+        /// Something that the autoscaler does from some version on.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Change {
+            $(#[doc = $what] $name,)*
+        }
+
+        impl Change {
+            /// The oldest version whose latest patch has it.
+            pub const fn since(self) -> Version {
+                match self {
+                    $(Self::$name => Version($minor),)*
+                }
+            }
+        }
+
+        #[cfg(test)]
+        const TABLE: &[(Change, &str)] = &[$((Change::$name, $what),)*];
+    };
+}
+
+changes! {
+    24 DescribeNodegroup "Templates of managed groups take labels and taints from DescribeNodegroup.",
+    24 StableTemplates "A node must have been Ready for a minute to become the template.",
+    24 DaemonSetsByController "A template's DaemonSets are chosen by selector and taints, with no resource check.",
+    24 UntoleratedWording "The taint reason reads `had untolerated taint {K: V}`.",
+    25 InstanceRequirements "Groups may give instance requirements instead of types.",
+    25 EstimateLimit "One estimate adds at most `--max-nodes-per-scaleup` nodes.",
+    26 NoBetaArchLabels "Templates lose `beta.kubernetes.io/arch` and `beta.kubernetes.io/os`.",
+    26 NodegroupLabel "Templates of managed groups gain `eks.amazonaws.com/nodegroup`.",
+    26 ManagedResourceTags "`resources/` tags on a managed group count.",
+    26 EbsZoneLabel "Templates gain `topology.ebs.csi.aws.com/zone`.",
+    26 PodScaleUpDelay "The `pod-scale-up-delay` annotation is honoured.",
+    27 MemoryEmptyDirMoves "An `emptyDir` in memory no longer blocks scale-down.",
+    27 SafeLocalVolumes "The `safe-to-evict-local-volumes` annotation is honoured.",
+    27 PendingDaemonsIgnored "Pending DaemonSet pods cause no scale-up.",
+    27 ClaimsCheckedEarly "VolumeRestrictions, not VolumeBinding, reports a missing claim.",
+    28 ParallelPlanner "Scale-down simulates removals cumulatively, and runs in a loop that has scaled up.",
+    28 HeadroomLimit "An estimate stops at the room left in the group and the cluster.",
+    28 IgnoreDaemonSetsTag "The `ignoredaemonsetsutilization` option tag is honoured.",
+    29 DrainRuleOrder "`safe-to-evict: \"false\"` is checked before local storage, and `\"true\"` skips PDBs.",
+    29 EffectiveUtilization "Utilisation includes init containers and overhead.",
+    29 CapacityTypeLabel "The template label `capacityType` becomes `eks.amazonaws.com/capacityType`.",
+    29 StartupTaints "Taints under the `startup-taint` and `status-taint` prefixes are left off templates.",
+    30 PackByEquivalence "Bin-packing takes identical pods together.",
+    30 OwnerApiGroup "The owner check heeds the API group of a StatefulSet or DaemonSet.",
+    31 ManagedTaintEffects "Managed-group taint effects are translated; before, `NO_SCHEDULE` blocks nothing.",
+    32 NodeNamePreFilter "A pod that selects nodes by name is ruled out before any filter runs.",
+    32 RemovedNodesLeave "A node that is simulated away stops counting for spread and affinity.",
+    32 ThresholdInclusive "A node exactly at the utilisation threshold can be removed.",
+    32 BalanceIgnoresZoneId "Balancing ignores `topology.k8s.aws/zone-id`.",
+    33 LeastWasteDefault "The default expander is `least-waste` instead of `random`.",
+    33 SystemPodsAge "A kube-system pod without a PDB stops blocking scale-down an hour after its creation.",
+    33 EffectiveWaste "Waste and packing order include init containers and overhead.",
+    33 CriticalDaemonsForced "A live template gains the `system-node-critical` DaemonSets that its node lacks.",
+    33 DoomedNodesNotTemplates "A node that is being deleted is not preferred as the template.",
+    33 DrainPriorities "`--drain-priority-config` works; from 1.29 it is accepted and ignored.",
+    33 SpreadTriesOtherNodes "After a hostname-spread failure, packing tries other nodes before adding one.",
+    33 DrainedNodeStaysDomain "A node being simulated away stays, tainted, as a topology domain.",
+    33 TemplateNodeLabel "Templates gain `cluster-autoscaler.kubernetes.io/template-node=true`.",
+    33 VolumeAffinityWording "The volume reason reads `didn't match PersistentVolume's node affinity`.",
+    34 BadTemplateSkipped "A group without a template is skipped; before, it stops every group.",
+    34 CordonByDefault "Nodes are cordoned before they are removed.",
+    34 TaintsUnnamed "The taint reason reads `had untolerated taint(s)`.",
+    34 AmdGpus "AMD GPUs make a node a GPU node.",
+    35 IntelGpus "Intel and Gaudi accelerators make a node a GPU node.",
+    35 QuotaWording "The cluster-limit reason reads `exceeded quota: \"cluster-wide\"`.",
+    35 AllNodesCount "Limits and fallback templates draw on all nodes, not only Ready ones.",
+    35 ZeroUnneededTime "An unneeded time of zero acts in the same loop.",
+    36 OnCompletion "`safe-to-evict: on-completion` holds a node until the pod finishes.",
+    36 UpcomingNeedsRequest "Missing nodes count as upcoming only while the autoscaler's own request is open.",
+}
+
+impl Version {
+    pub const OLDEST: Self = Self(23);
+    pub const NEWEST: Self = Self(36);
+
+    pub fn has(self, change: Change) -> bool {
+        self >= change.since()
+    }
+
+    pub fn minor(self) -> u8 {
+        self.0
+    }
+
+    /// The modelled version that is nearest to `minor`.
+    pub fn nearest(minor: u8) -> Self {
+        Self(minor).clamp(Self::OLDEST, Self::NEWEST)
+    }
+}
+
+/// The minor of `1.30`, `v1.30.7` or `v1.30.2-eks-1552ad0`.
+pub fn minor_of(text: &str) -> Option<u8> {
+    let rest = text.strip_prefix('v').unwrap_or(text).strip_prefix("1.")?;
+    rest.split(['.', '-', '+']).next()?.parse().ok()
+}
+
+impl Default for Version {
+    fn default() -> Self {
+        Self::NEWEST
+    }
+}
+
+impl FromStr for Version {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let version = minor_of(text).map(Self).filter(|version| (Self::OLDEST..=Self::NEWEST).contains(version));
+        version
+            .ok_or_else(|| format!("\"{text}\" is not an autoscaler version from {} to {}", Self::OLDEST, Self::NEWEST))
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "1.{}", self.0)
+    }
+}
+
+impl Serialize for Version {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Version {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        lenient::scalar(deserializer, str::parse)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_patch_or_an_image_tag_names_its_minor() {
+        assert_eq!(
+            ["1.30", "v1.30.7", "1.30-eks"].map(str::parse),
+            [Ok(Version(30)), Ok(Version(30)), Ok(Version(30))]
+        );
+        assert!(["1.3", "1.37", "30", "latest"].iter().all(|text| text.parse::<Version>().is_err()));
+    }
+
+    #[test]
+    fn the_manual_holds_this_table() {
+        let rows: String = TABLE.iter().map(|(change, what)| format!("| {} | {what} |\n", change.since())).collect();
+        assert!(include_str!("../../docs/fidelity.md").contains(&rows), "docs/fidelity.md should hold:\n{rows}");
+    }
+}

@@ -1,0 +1,142 @@
+//! Finding and reading input files.
+
+use std::collections::HashSet;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use super::locate::Index;
+use super::{Error, Notice, Result};
+
+/// What is read from a folder. A file that is named outright is read whatever its name.
+const EXTENSIONS: &[&str] = &["json", "yaml", "yml"];
+
+/// Bytes between two entries of the line table. A table of every line would be a quarter of a large dump.
+const LINE_BLOCK: usize = 1024;
+
+/// The text of one input.
+pub struct File {
+    /// As the user would write it: it opens from the working directory.
+    pub name: String,
+    pub text: String,
+    lines_before_block: OnceLock<Vec<usize>>,
+    pub(super) index: Index,
+}
+
+impl File {
+    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Arc<Self> {
+        Arc::new(Self {
+            name: name.into(),
+            text: text.into(),
+            lines_before_block: OnceLock::new(),
+            index: Index::default(),
+        })
+    }
+
+    /// Decodes UTF-8, or UTF-16 with a byte-order mark, which is what `>` writes in Windows PowerShell.
+    pub fn from_bytes(name: String, bytes: Vec<u8>) -> Result<Arc<Self>> {
+        let text = match encoding_rs::Encoding::for_bom(&bytes) {
+            Some((encoding, mark)) => encoding.decode_without_bom_handling(&bytes[mark..]).0.into_owned(),
+            // A stray Latin-1 byte in a comment is no reason to refuse a file.
+            None => String::from_utf8(bytes).unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into_owned()),
+        };
+        if text.bytes().take(4096).any(|byte| byte == 0) {
+            return Err(Error::new(format!("{name} is a binary file, not JSON or YAML")));
+        }
+        Ok(Self::new(name, text))
+    }
+
+    /// The line that a byte offset is on, counted from 1.
+    pub fn line_of(&self, offset: usize) -> usize {
+        let newlines = |bytes: &[u8]| bytes.iter().filter(|&&byte| byte == b'\n').count();
+        let bytes = self.text.as_bytes();
+        let table = self.lines_before_block.get_or_init(|| {
+            let totals = bytes.chunks(LINE_BLOCK).scan(0, |total, block| {
+                *total += newlines(block);
+                Some(*total)
+            });
+            std::iter::once(0).chain(totals).collect()
+        });
+        let offset = offset.min(bytes.len());
+        let block = offset / LINE_BLOCK;
+        table[block] + newlines(&bytes[block * LINE_BLOCK..offset]) + 1
+    }
+}
+
+/// Reads paths, each file once however often it is named.
+#[derive(Default)]
+pub struct Files {
+    seen: HashSet<PathBuf>,
+    pub warnings: Vec<Notice>,
+}
+
+impl Files {
+    /// The files not yet read under `path`: a file, a folder (in name order) or `-` for standard input.
+    pub fn read(&mut self, path: &Path) -> Result<Vec<Arc<File>>> {
+        if !path.is_dir() {
+            return match self.read_one(path)? {
+                Some(file) if file.text.trim().is_empty() => Err(Error::new(format!("{} is empty", file.name))),
+                file => Ok(file.into_iter().collect()),
+            };
+        }
+        // Ignore files are not honoured: a plan or a dump is usually in .gitignore.
+        let walk = ignore::WalkBuilder::new(path)
+            .standard_filters(false)
+            .hidden(true)
+            .follow_links(true)
+            .sort_by_file_name(Ord::cmp)
+            .build();
+        let mut files = Vec::new();
+        for entry in walk {
+            match entry {
+                Ok(entry) if entry.path().is_file() && is_wanted(entry.path()) => match self.read_one(entry.path())? {
+                    Some(file) if file.text.trim().is_empty() => {
+                        self.warnings.push(Notice::new(format!("{} is empty", file.name)));
+                    }
+                    file => files.extend(file),
+                },
+                Ok(_) => {}
+                Err(error) if error.io_error().is_some_and(|io| io.kind() == std::io::ErrorKind::PermissionDenied) => {
+                    return Err(Error::new(format!("cannot read {error}")));
+                }
+                Err(error) => self.warnings.push(Notice::new(format!("passed over {error}"))),
+            }
+        }
+        Ok(files)
+    }
+
+    fn read_one(&mut self, path: &Path) -> Result<Option<Arc<File>>> {
+        if !self.seen.insert(path.canonicalize().unwrap_or_else(|_| path.to_owned())) {
+            return Ok(None);
+        }
+        let (name, bytes) = if path == Path::new("-") {
+            let mut bytes = Vec::new();
+            ("standard input".to_owned(), std::io::stdin().read_to_end(&mut bytes).map(|_| bytes))
+        } else {
+            (path.display().to_string(), std::fs::read(path))
+        };
+        let bytes = bytes.map_err(|error| Error::new(format!("cannot read {name}: {error}")))?;
+        File::from_bytes(name, bytes).map(Some)
+    }
+}
+
+fn is_wanted(path: &Path) -> bool {
+    path.extension().is_some_and(|found| EXTENSIONS.iter().any(|wanted| found.eq_ignore_ascii_case(wanted)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_are_counted_across_blocks() {
+        let file = File::new("f", "abc\n".repeat(1000));
+        assert_eq!([0, 3, 4, 1024, 3999, 4000].map(|offset| file.line_of(offset)), [1, 1, 2, 257, 1000, 1001]);
+    }
+
+    #[test]
+    fn utf16_is_decoded() {
+        let bytes = [0xff, 0xfe].into_iter().chain("a: é".encode_utf16().flat_map(u16::to_le_bytes)).collect();
+        assert_eq!(File::from_bytes("f".into(), bytes).unwrap().text, "a: é");
+    }
+}

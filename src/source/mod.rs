@@ -1,0 +1,21 @@
+//! Files, the documents in them, and the way back from a value to its line.
+//!
+//! Every structured document reaches the readers as JSON text, whether it was saved as JSON or as
+//! YAML, so each format has one typed reader. Lines are worked out only for what is reported.
+
+mod document;
+mod error;
+mod file;
+pub mod lenient;
+mod locate;
+mod origin;
+mod split;
+mod sym;
+mod yaml;
+
+pub use document::{Doc, Fields};
+pub use error::{Error, Notice, Result, did_you_mean};
+pub use file::{File, Files};
+pub use origin::{Origin, Place};
+pub use split::{Chunk, split};
+pub use sym::Sym;

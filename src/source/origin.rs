@@ -1,0 +1,194 @@
+//! Where a fact came from.
+
+use std::borrow::Cow;
+use std::fmt::{self, Write};
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use serde::ser::SerializeStruct;
+use serde::{Serialize, Serializer};
+
+use super::{File, Sym, locate};
+
+/// A file and key path, or the default that supplied a value. Cheap to clone and to extend.
+///
+/// All origins are equal, so that values compare and hash by what they say and not by where it is written.
+#[derive(Clone)]
+pub struct Origin(Arc<Link>);
+
+enum Link {
+    Default(Cow<'static, str>),
+    Root(Root),
+    Child(Origin, Step),
+}
+
+/// A part of a file that parses on its own.
+pub(super) struct Root {
+    pub file: Arc<File>,
+    pub range: Range<usize>,
+    pub syntax: Syntax,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Syntax {
+    Json,
+    Yaml,
+    /// One `- ` item cut from a YAML list.
+    YamlItem,
+    Text,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Step {
+    Key(Sym),
+    Index(usize),
+    Within(Sym),
+}
+
+/// An origin resolved to bytes of a file.
+#[derive(Clone)]
+pub struct Place {
+    pub file: Arc<File>,
+    pub span: Range<usize>,
+}
+
+impl Origin {
+    /// A value that no file holds, such as "the instance type".
+    pub fn default_from(what: impl Into<Cow<'static, str>>) -> Self {
+        Self(Arc::new(Link::Default(what.into())))
+    }
+
+    /// A stretch of text that has no key path.
+    pub fn text(file: &Arc<File>, range: Range<usize>) -> Self {
+        Self::root(file, range, Syntax::Text)
+    }
+
+    pub(super) fn root(file: &Arc<File>, range: Range<usize>, syntax: Syntax) -> Self {
+        Self(Arc::new(Link::Root(Root { file: file.clone(), range, syntax })))
+    }
+
+    pub fn key(&self, key: impl Into<Sym>) -> Self {
+        self.step(Step::Key(key.into()))
+    }
+
+    /// Several keys at once, as in `spec.template.spec`.
+    pub fn keys(&self, dotted: &str) -> Self {
+        dotted.split('.').fold(self.clone(), |origin, key| origin.key(key))
+    }
+
+    pub fn index(&self, index: usize) -> Self {
+        self.step(Step::Index(index))
+    }
+
+    /// A part of an opaque value, such as `--node-labels` in user data.
+    pub fn within(&self, part: impl Into<Sym>) -> Self {
+        self.step(Step::Within(part.into()))
+    }
+
+    fn step(&self, step: Step) -> Self {
+        match *self.0 {
+            Link::Default(_) => self.clone(),
+            _ => Self(Arc::new(Link::Child(self.clone(), step))),
+        }
+    }
+
+    pub(super) fn parts(&self) -> (Option<&Root>, Vec<Step>) {
+        let (mut at, mut steps) = (self, Vec::new());
+        loop {
+            match &*at.0 {
+                Link::Default(_) => return (None, steps),
+                Link::Root(root) => {
+                    steps.reverse();
+                    return (Some(root), steps);
+                }
+                Link::Child(parent, step) => {
+                    steps.push(*step);
+                    at = parent;
+                }
+            }
+        }
+    }
+
+    pub fn file(&self) -> Option<&Arc<File>> {
+        self.parts().0.map(|root| &root.file)
+    }
+
+    /// The key path within its document or list item, or the name of the default.
+    pub fn path(&self) -> String {
+        if let Link::Default(what) = &*self.0 {
+            return what.to_string();
+        }
+        let is_plain = |key: &str| !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
+        let mut path = String::new();
+        for step in self.parts().1 {
+            // Writing to a String cannot fail.
+            let _ = match step {
+                Step::Key(key) if !is_plain(&key) => write!(path, "[\"{key}\"]"),
+                Step::Key(key) | Step::Within(key) if path.is_empty() => write!(path, "{key}"),
+                Step::Key(key) => write!(path, ".{key}"),
+                Step::Index(index) => write!(path, "[{index}]"),
+                Step::Within(part) => write!(path, ", {part}"),
+            };
+        }
+        if path.is_empty() { ".".to_owned() } else { path }
+    }
+
+    /// The text this points at, or its nearest ancestor that is written in the file. None for a default.
+    pub fn place(&self) -> Option<Place> {
+        let (root, steps) = self.parts();
+        root.map(|root| Place { file: root.file.clone(), span: locate::span(root, &steps) })
+    }
+
+    /// `file:line`, or the name of the default.
+    pub fn brief(&self) -> String {
+        self.place().map_or_else(|| self.path(), |place| format!("{}:{}", place.file.name, place.line()))
+    }
+}
+
+impl Place {
+    pub fn line(&self) -> usize {
+        self.file.line_of(self.span.start)
+    }
+
+    /// Counted in characters, from 1.
+    pub fn column(&self) -> usize {
+        let before = &self.file.text[..self.file.text.floor_char_boundary(self.span.start)];
+        before.chars().rev().take_while(|&c| c != '\n').count() + 1
+    }
+}
+
+impl Default for Origin {
+    fn default() -> Self {
+        static DEFAULT: OnceLock<Origin> = OnceLock::new();
+        DEFAULT.get_or_init(|| Self::default_from("default")).clone()
+    }
+}
+
+impl PartialEq for Origin {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Origin {}
+
+impl std::hash::Hash for Origin {
+    fn hash<H: std::hash::Hasher>(&self, _: &mut H) {}
+}
+
+impl fmt::Debug for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.brief(), self.path())
+    }
+}
+
+impl Serialize for Origin {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let place = self.place();
+        let mut out = serializer.serialize_struct("Origin", 3)?;
+        out.serialize_field("file", &place.as_ref().map(|place| &place.file.name))?;
+        out.serialize_field("line", &place.as_ref().map(Place::line))?;
+        out.serialize_field("path", &self.path())?;
+        out.end()
+    }
+}

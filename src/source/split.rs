@@ -1,0 +1,219 @@
+//! Cuts a file into documents, and a list into items, so that they can be parsed in parallel.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde::de::{IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+
+use super::document::without_position;
+use super::locate::range_in;
+use super::origin::Syntax;
+use super::{Doc, Error, File, Origin, Result, Sym, yaml};
+
+/// Smaller YAML lists are read whole, which keeps anchors shared between their items working.
+const LARGE_YAML_LIST: usize = 256 << 10;
+
+/// A document or list item that has not been parsed yet.
+pub struct Chunk {
+    origin: Origin,
+    /// The `kind` of the list that this is an item of, such as `NodeList`.
+    pub list_kind: Option<Sym>,
+}
+
+impl Chunk {
+    /// Parses the chunk and lends it to `read`.
+    pub fn read<T>(&self, read: impl FnOnce(&Doc<'_>) -> Result<T>) -> Result<T> {
+        let json = match self.origin.parts().0 {
+            Some(root) if root.syntax == Syntax::Json => Cow::Borrowed(&root.file.text[root.range.clone()]),
+            Some(root) => Cow::Owned(yaml::to_json(root)?),
+            None => Cow::Borrowed("null"),
+        };
+        read(&Doc::new(&json, self.origin.clone()))
+    }
+}
+
+/// The documents of a file, told JSON from YAML by content. A top-level list gives its items.
+pub fn split(file: &Arc<File>) -> Result<Vec<Chunk>> {
+    if !file.text.trim_start().starts_with(['{', '[']) {
+        return Ok(split_yaml(file));
+    }
+    split_json(file).or_else(|error| {
+        // YAML in flow style opens with a bracket too.
+        let chunks = if file.name.ends_with(".json") { Vec::new() } else { split_yaml(file) };
+        let is_yaml = file.name.ends_with(".yaml") || file.name.ends_with(".yml");
+        match chunks.first() {
+            Some(first) if is_yaml || first.read(|_| Ok(())).is_ok() => Ok(chunks),
+            _ => Err(error),
+        }
+    })
+}
+
+fn split_json(file: &Arc<File>) -> Result<Vec<Chunk>> {
+    let text = file.text.as_str();
+    let chunk = |range, list_kind| Chunk { origin: Origin::root(file, range, Syntax::Json), list_kind };
+    let mut stream = serde_json::Deserializer::from_str(text).into_iter::<Outline<'_>>();
+    let (mut chunks, mut start) = (Vec::new(), 0);
+    while let Some(outline) = stream.next() {
+        let outline = outline.map_err(|error| json_error(file, &error))?;
+        match outline.items {
+            Some(items) => chunks.extend(items.iter().map(|item| chunk(range_in(text, item.get()), outline.kind))),
+            None => chunks.push(chunk(range_in(text, text[start..stream.byte_offset()].trim_start()), None)),
+        }
+        start = stream.byte_offset();
+    }
+    Ok(chunks)
+}
+
+fn json_error(file: &Arc<File>, error: &serde_json::Error) -> Error {
+    let line_start: usize = file.text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+    let at = (line_start + error.column().saturating_sub(1)).min(file.text.trim_end().len());
+    let cause =
+        if error.is_eof() { "the file ends in the middle of a value".to_owned() } else { without_position(error) };
+    Error::at(&Origin::text(file, at..at), format!("invalid JSON: {cause}"))
+}
+
+/// As much of a top-level JSON value as it takes to split it.
+#[derive(Default)]
+struct Outline<'a> {
+    kind: Option<Sym>,
+    items: Option<Vec<&'a RawValue>>,
+}
+
+impl<'de> Deserialize<'de> for Outline<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Outline<'de> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("an object or a list")
+    }
+
+    fn visit_unit<E>(self) -> Result<Self, E> {
+        Ok(Self { kind: None, items: Some(Vec::new()) })
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Self, A::Error> {
+        let mut items = Vec::new();
+        while let Some(item) = seq.next_element()? {
+            items.push(item);
+        }
+        Ok(Self { kind: None, items: Some(items) })
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some(key) = map.next_key::<Cow<'_, str>>()? {
+            match &*key {
+                "items" => self.items = map.next_value::<Outline<'de>>()?.items,
+                "kind" => self.kind = serde_json::from_str(map.next_value::<&RawValue>()?.get()).ok(),
+                _ => drop(map.next_value::<IgnoredAny>()?),
+            }
+        }
+        Ok(self)
+    }
+}
+
+fn split_yaml(file: &Arc<File>) -> Vec<Chunk> {
+    let chunk = |range, syntax, list_kind| Chunk { origin: Origin::root(file, range, syntax), list_kind };
+    let mut chunks = Vec::new();
+    for document in yaml_documents(&file.text) {
+        match (document.len() >= LARGE_YAML_LIST).then(|| yaml_items(&file.text, document.clone())).flatten() {
+            Some((items, kind)) => chunks.extend(items.into_iter().map(|item| chunk(item, Syntax::YamlItem, kind))),
+            None => chunks.push(chunk(document, Syntax::Yaml, None)),
+        }
+    }
+    chunks
+}
+
+/// YAML forbids `---` at the start of a line inside any value, so documents can be found without parsing.
+fn yaml_documents(text: &str) -> Vec<Range<usize>> {
+    let mut documents = Vec::new();
+    let (mut start, mut has_content) = (0, false);
+    for line in text.split_inclusive('\n') {
+        if line.strip_prefix("---").is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', '\t', '\r', '\n'])) {
+            if has_content {
+                let at = range_in(text, line).start;
+                documents.push(start..at);
+                start = at;
+            }
+            has_content = true;
+        } else if !has_content {
+            has_content = !(line.trim().is_empty() || line.trim_start().starts_with(['#', '%']));
+        }
+    }
+    documents.push(start..text.len());
+    documents
+}
+
+/// The items and the kind of a list laid out as kubectl prints it. None for any other layout.
+fn yaml_items(text: &str, document: Range<usize>) -> Option<(Vec<Range<usize>>, Option<Sym>)> {
+    let (mut items, mut kind, mut in_items) = (Vec::<Range<usize>>::new(), None, false);
+    for line in text[document].split_inclusive('\n') {
+        let range = range_in(text, line);
+        if line.starts_with([' ', '#', '\r', '\n']) {
+            if in_items {
+                let has_alias = line.contains('*') && is_alias(line);
+                items.last_mut().filter(|_| !has_alias)?.end = range.end;
+            }
+        } else if in_items && line.starts_with("- ") {
+            items.push(Some(range).filter(|_| !is_alias(line))?);
+        } else {
+            in_items = line.trim_end() == "items:";
+            kind = line.strip_prefix("kind:").map(|kind| kind.trim().trim_matches(['"', '\'']).into()).or(kind);
+        }
+    }
+    (!items.is_empty()).then_some((items, kind))
+}
+
+/// Whether a line's value is an alias, whose anchor may be in another item.
+fn is_alias(line: &str) -> bool {
+    let mut words = line.split_whitespace().rev();
+    words.next().is_some_and(|last| last.len() > 1 && last.starts_with('*'))
+        && words.next().is_some_and(|before| before == "-" || before.ends_with(':'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn line_of_name(chunk: &Chunk) -> usize {
+        chunk.read(|doc| Ok(doc.origin.keys("metadata.name").place().unwrap().line())).unwrap()
+    }
+
+    #[test]
+    fn json_lists_and_concatenated_objects_are_split() {
+        let text =
+            "{\"items\": [\n{\"metadata\":\n{\"name\": 1}}], \"kind\": \"PodList\"}\n{\"metadata\": {\"name\": 2}}";
+        let chunks = split(&File::new("f.json", text)).unwrap();
+        assert_eq!(chunks.iter().map(line_of_name).collect::<Vec<_>>(), [3, 4]);
+        assert_eq!(chunks.iter().map(|c| c.list_kind).collect::<Vec<_>>(), [Some("PodList".into()), None]);
+    }
+
+    #[test]
+    fn yaml_documents_keep_their_lines() {
+        let text = "# é\n---\nmetadata:\n  name: a\n---\r\nkind: x\r\nmetadata: {name: b}\r\n";
+        let chunks = split(&File::new("f.yaml", text)).unwrap();
+        assert_eq!(chunks.iter().map(line_of_name).collect::<Vec<_>>(), [4, 7]);
+    }
+
+    #[test]
+    fn a_large_yaml_list_is_split_into_items() {
+        let text = format!("items:\n{}kind: NodeList\n", "- metadata:\n    name: node\n".repeat(20_000));
+        let chunks = split(&File::new("f.yaml", text)).unwrap();
+        assert_eq!((chunks.len(), chunks[0].list_kind), (20_000, Some("NodeList".into())));
+        assert_eq!(line_of_name(&chunks[19_999]), 40_001);
+    }
+
+    #[test]
+    fn a_cut_off_file_says_so() {
+        let error = split(&File::new("f.json", "{\n\"a\": [1,\n")).err().unwrap();
+        assert_eq!(error.message, "invalid JSON: the file ends in the middle of a value");
+        assert_eq!(error.origin.unwrap().brief(), "f.json:2");
+    }
+}
