@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::resources::Resources;
-use super::taint::Taint;
+use super::resources::{Resource, Resources};
+use super::taint::{Effect, Taint};
 use crate::source::{Origin, Sym};
 
 /// Tags under this prefix describe the template node.
@@ -28,6 +28,12 @@ pub struct Tag {
     pub key: Sym,
     pub value: Sym,
     pub origin: Origin,
+}
+
+impl Tag {
+    pub fn new(key: impl Into<Sym>, value: impl Into<Sym>, origin: &Origin) -> Self {
+        Self { key: key.into(), value: value.into(), origin: origin.clone() }
+    }
 }
 
 /// What the group was written in, and so what a fix to it must be written in.
@@ -56,6 +62,8 @@ pub enum Unknown {
 pub struct NodeGroup {
     /// The name that the autoscaler sees: the ASG's.
     pub name: Sym,
+    /// The ASG's name, where the input only has the managed group that owns it and `name` is that group's.
+    pub asg_name: Option<Sym>,
     /// The Terraform address.
     pub address: Option<Sym>,
     pub format: Format,
@@ -87,6 +95,17 @@ impl NodeGroup {
         self.unknown.contains(&fact)
     }
 
+    pub fn set_unknown(&mut self, fact: Unknown, is_unknown: bool) {
+        self.unknown.retain(|other| *other != fact);
+        self.unknown.extend(is_unknown.then_some(fact));
+        self.unknown.sort_unstable();
+    }
+
+    /// The name that `--nodes` and priority patterns are matched against.
+    pub fn cloud_name(&self) -> Sym {
+        self.asg_name.unwrap_or(self.name)
+    }
+
     pub fn tag(&self, key: &str) -> Option<&Tag> {
         self.tags.iter().rev().find(|tag| tag.key == key)
     }
@@ -98,7 +117,7 @@ pub enum TagPlace {
     LaunchTemplate,
 }
 
-/// What `eks:DescribeNodegroup` says about an EKS managed group.
+/// What `eks:DescribeNodegroup` says about an EKS managed group. An empty text is known only after apply.
 #[derive(Clone, Debug, Default)]
 pub struct Managed {
     pub name: Sym,
@@ -110,6 +129,20 @@ pub struct Managed {
     pub ami_type: Option<Sym>,
     pub capacity_type: Option<Sym>,
     pub version: Option<Sym>,
+    /// Which of `labels` and `taints` may be incomplete.
+    pub unknown: Vec<Unknown>,
+}
+
+impl Managed {
+    /// A taint's effect as the EKS API spells it.
+    pub fn api_name(effect: Effect) -> &'static str {
+        match effect {
+            Effect::NoSchedule => "NO_SCHEDULE",
+            Effect::PreferNoSchedule => "PREFER_NO_SCHEDULE",
+            Effect::NoExecute => "NO_EXECUTE",
+            Effect::Bogus(name) => name.as_str(),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -131,6 +164,33 @@ pub struct Machine {
     pub max_pods: Option<Sourced<u32>>,
     /// The volume that pods use.
     pub disk_gib: Option<Sourced<u32>>,
+    /// Labels whose value is worked out at boot.
+    pub computed_labels: Vec<Sym>,
+    /// Amounts that replace the image's own `kube-reserved`.
+    pub kube_reserved: Resources,
+    pub system_reserved: Resources,
+    /// The hard eviction thresholds, where they replace the image's.
+    pub memory_threshold: Option<Threshold>,
+    pub disk_threshold: Option<Threshold>,
+    /// Resources of which the node's share is set in a way that we cannot follow.
+    pub unclear: Vec<Resource>,
+    /// The launch template names an image, so EKS does not set the pod limit.
+    pub custom_image: bool,
+    pub cni: Cni,
+}
+
+/// An amount that the kubelet keeps free.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Threshold {
+    Bytes(i64),
+    Percent(f64),
+}
+
+/// The VPC CNI settings that change the pod limit which EKS gives a managed group.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Cni {
+    pub prefix_delegation: bool,
+    pub custom_networking: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -139,4 +199,8 @@ pub enum Bootstrap {
     Script,
     Nodeadm,
     Bottlerocket,
+    /// `Start-EKSBootstrap.ps1`.
+    Windows,
+    /// It starts a kubelet in a way that we do not read.
+    Other,
 }

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::group::Cni;
 use crate::source::Sym;
 
 /// `docs/inputs.md` credits the sources.
@@ -15,6 +16,8 @@ pub struct InstanceType {
     pub gpus: u32,
     pub arch: Arch,
     pub network: Option<Network>,
+    /// The pod limit that the EKS images give it. It is known for some retired types whose `network` is not.
+    pub max_pods: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +41,15 @@ impl Arch {
 pub struct Network {
     pub enis: u32,
     pub ipv4_per_eni: u32,
+}
+
+impl Network {
+    /// Each interface keeps one address for itself, and two pods use the host's network.
+    pub fn max_pods(self, cni: Cni) -> u32 {
+        let enis = self.enis.saturating_sub(cni.custom_networking.into());
+        let per_slot = if cni.prefix_delegation { 16 } else { 1 };
+        enis.saturating_mul(self.ipv4_per_eni.saturating_sub(1)).saturating_mul(per_slot).saturating_add(2)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -76,6 +88,7 @@ fn parse_row(line: &str) -> Option<InstanceType> {
         gpus: number(3)?,
         arch: if *cells.get(4)? == "arm64" { Arch::Arm64 } else { Arch::Amd64 },
         network: number(5).zip(number(6)).map(|(enis, ipv4_per_eni)| Network { enis, ipv4_per_eni }),
+        max_pods: number(7),
     })
 }
 

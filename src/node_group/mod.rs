@@ -1,1 +1,13 @@
+//! The two nodes of a group: the autoscaler's template, and the machine that really boots.
 
+mod allocatable;
+mod membership;
+mod options;
+mod real;
+pub mod tags;
+mod template;
+
+pub use membership::{is_kubernetes, owns};
+pub use options::{Options, options};
+pub use real::{is_agent_label, real_nodes};
+pub use template::{NoTemplate, Rules, template, template_proxy};

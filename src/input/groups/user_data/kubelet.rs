@@ -1,0 +1,143 @@
+//! The kubelet settings that shape a node, however they are passed.
+
+use super::UserData;
+use super::shell::UNKNOWN;
+use crate::model::group::{Sourced, Tag, Threshold, Unknown};
+use crate::model::quantity::Quantity;
+use crate::model::resources::Resource;
+use crate::model::taint::Taint;
+use crate::source::{Notice, Origin};
+
+const RESERVABLE: [Resource; 3] = [Resource::Cpu, Resource::Memory, Resource::EphemeralStorage];
+
+#[derive(Clone, Copy)]
+pub enum Reservation {
+    Kube,
+    System,
+}
+
+/// Repeated `--node-labels` add up. Of the other flags, the last one counts.
+pub fn apply_flags(words: &[String], origin: &Origin, data: &mut UserData) {
+    let mut words = words.iter().map(|word| word.replace(['"', '\''], "")).peekable();
+    while let Some(word) = words.next() {
+        let (flag, value) = match word.split_once('=') {
+            Some((flag, value)) => (flag, value.to_owned()),
+            None if word.starts_with("--") => {
+                (&*word, words.next_if(|next| !next.starts_with("--")).unwrap_or_default())
+            }
+            None => (&*word, String::new()),
+        };
+        let items = || value.split(',').map(str::trim).filter(|item| !item.is_empty());
+        let pairs = |separator| items().map(move |item| item.split_once(separator).unwrap_or((item, "")));
+        let origin = || origin.within(flag);
+        match flag {
+            "--node-labels" => pairs('=').for_each(|(key, value)| add_label(key, value, &origin(), data)),
+            "--register-with-taints" => {
+                data.machine.taints.clear();
+                items().for_each(|taint| add_taint(taint, &origin(), data));
+            }
+            "--max-pods" => set_max_pods(&value, &origin(), data),
+            "--kube-reserved" => {
+                // The flag replaces the image's whole map, so what it leaves out is not reserved.
+                data.machine.kube_reserved = RESERVABLE.into_iter().map(|resource| (resource, 0)).collect();
+                pairs('=').for_each(|(name, amount)| reserve(Reservation::Kube, name, amount, data));
+            }
+            "--system-reserved" => {
+                pairs('=').for_each(|(name, amount)| reserve(Reservation::System, name, amount, data))
+            }
+            "--eviction-hard" => {
+                data.machine.memory_threshold = Some(Threshold::Bytes(0));
+                data.machine.disk_threshold = Some(Threshold::Bytes(0));
+                pairs('<').for_each(|(signal, amount)| set_threshold(signal, amount, data));
+            }
+            "--reserved-cpus" => data.machine.unclear.push(Resource::Cpu),
+            _ if flag.contains(UNKNOWN) => {
+                data.doubt(Unknown::Labels);
+                data.doubt(Unknown::Taints);
+            }
+            _ => {}
+        }
+    }
+}
+
+pub fn add_label(key: &str, value: &str, origin: &Origin, data: &mut UserData) {
+    if key.contains(UNKNOWN) {
+        return data.doubt(Unknown::Labels);
+    }
+    data.machine.labels.retain(|label| label.key != key);
+    if value.contains(UNKNOWN) {
+        data.machine.computed_labels.push(key.into());
+    } else {
+        data.machine.labels.push(Tag::new(key, value, origin));
+    }
+}
+
+/// Takes `key=value:Effect`.
+pub fn add_taint(text: &str, origin: &Origin, data: &mut UserData) {
+    match Taint::parse(text) {
+        _ if text.contains(UNKNOWN) => data.doubt(Unknown::Taints),
+        Ok(taint) => data.machine.taints.push(Sourced::new(taint, origin)),
+        Err(_) => {
+            data.doubt(Unknown::Taints);
+            data.problems.push(
+                Notice::at(origin, "a taint in the user data has no valid effect, so the kubelet will not start")
+                    .help("write key=value:NoSchedule, :PreferNoSchedule or :NoExecute"),
+            );
+        }
+    }
+}
+
+pub fn set_max_pods(text: &str, origin: &Origin, data: &mut UserData) {
+    data.machine.max_pods = text.parse().ok().map(|limit| Sourced::new(limit, origin));
+    if data.machine.max_pods.is_none() {
+        data.machine.unclear.push(Resource::Pods);
+    }
+}
+
+pub fn reserve(reservation: Reservation, name: &str, amount: &str, data: &mut UserData) {
+    let machine = &mut data.machine;
+    let Some(resource) = RESERVABLE.into_iter().find(|resource| resource.name() == name) else {
+        return machine.unclear.extend(RESERVABLE.into_iter().filter(|_| name.contains(UNKNOWN)));
+    };
+    match (amount.parse::<Quantity>(), reservation) {
+        (Ok(amount), Reservation::Kube) => machine.kube_reserved.set(resource, resource.amount(amount)),
+        (Ok(amount), Reservation::System) => machine.system_reserved.set(resource, resource.amount(amount)),
+        (Err(_), _) => machine.unclear.push(resource),
+    }
+}
+
+pub fn set_threshold(signal: &str, amount: &str, data: &mut UserData) {
+    let machine = &mut data.machine;
+    let (resource, threshold) = match signal {
+        "memory.available" => (Resource::Memory, &mut machine.memory_threshold),
+        "nodefs.available" => (Resource::EphemeralStorage, &mut machine.disk_threshold),
+        _ => return,
+    };
+    *threshold = match amount.strip_suffix('%') {
+        Some(percent) => percent.parse().ok().filter(|percent| (0.0..=100.0).contains(percent)).map(Threshold::Percent),
+        None => amount.parse::<Quantity>().ok().map(|amount| Threshold::Bytes(amount.units())),
+    };
+    if threshold.is_none() {
+        machine.unclear.push(resource);
+    }
+}
+
+/// Doubts each setting that `text` names, for text whose effect we cannot follow.
+pub fn doubt_mentioned(text: &str, data: &mut UserData) {
+    let names = |words: &[&str]| words.iter().any(|word| text.contains(word));
+    if names(&["node-labels", "kubectl label"]) {
+        data.doubt(Unknown::Labels);
+    }
+    if names(&["register-with-taints", "registerWithTaints", "kubectl taint"]) {
+        data.doubt(Unknown::Taints);
+    }
+    if names(&["--max-pods", "maxPods", "USE_MAX_PODS", "eni-max-pods"]) {
+        data.machine.unclear.push(Resource::Pods);
+    }
+    if names(&["kube-reserved", "kubeReserved", "system-reserved", "systemReserved"]) {
+        data.machine.unclear.extend(RESERVABLE);
+    }
+    if names(&["setup-local-disks"]) || (names(&["mount"]) && names(&["/var/lib/kubelet"])) {
+        data.machine.unclear.push(Resource::EphemeralStorage);
+    }
+}

@@ -1,0 +1,56 @@
+//! The `NodeConfig` documents of Amazon Linux 2023.
+
+use super::kubelet::{self, Reservation};
+use super::{Flags, UserData};
+use crate::input::groups::{object, objects};
+use crate::model::group::Bootstrap;
+use crate::model::resources::Resource;
+use crate::source::lenient::{List, Pairs};
+use crate::source::{self, Doc, File, Origin, Result, Sym};
+
+/// A script that writes a NodeConfig is not one.
+pub fn is_config(text: &str) -> bool {
+    text.contains("node.eks.aws/") && !text.starts_with("#!") && !text.starts_with("#cloud-")
+}
+
+pub fn read(text: &str, origin: &Origin, data: &mut UserData, flags: &mut Flags) {
+    data.machine.bootstrap = Some(Bootstrap::Nodeadm);
+    let outcome = source::split(&File::new("user data", text))
+        .and_then(|chunks| chunks.iter().try_for_each(|chunk| chunk.read(|doc| config(doc, origin, data, flags))));
+    if outcome.is_err() {
+        data.give_up(origin, "holds a NodeConfig that is not valid");
+    }
+}
+
+fn config(doc: &Doc<'_>, origin: &Origin, data: &mut UserData, flags: &mut Flags) -> Result<()> {
+    let spec = object(&doc.fields()?, "spec")?;
+    let settings = object(&spec, "kubelet")?;
+    let listed: List<String> = settings.parse("flags")?;
+    flags.push((listed.iter().flat_map(|flag| flag.split_whitespace()).map(str::to_owned).collect(), origin.clone()));
+
+    let config = object(&settings, "config")?;
+    if let Some(limit) = config.text("maxPods") {
+        kubelet::set_max_pods(&limit, &origin.within("maxPods"), data);
+    }
+    if config.has("registerWithTaints") {
+        data.machine.taints.clear();
+    }
+    for taint in objects(&config, "registerWithTaints")? {
+        let [key, value, effect] = ["key", "value", "effect"].map(|field| taint.text(field).unwrap_or_default());
+        kubelet::add_taint(&format!("{key}={value}:{effect}"), &origin.within("registerWithTaints"), data);
+    }
+    for (key, reservation) in [("kubeReserved", Reservation::Kube), ("systemReserved", Reservation::System)] {
+        config.parse::<Pairs>(key)?.iter().for_each(|(name, amount)| kubelet::reserve(reservation, name, amount, data));
+    }
+    for (signal, amount) in config.parse::<Pairs<Sym>>("evictionHard")?.iter() {
+        kubelet::set_threshold(signal, amount, data);
+    }
+    if settings.has("maxPodsExpression") {
+        data.machine.unclear.push(Resource::Pods);
+    }
+    let storage = object(&object(&spec, "instance")?, "localStorage")?;
+    if storage.text("strategy").is_some_and(|strategy| strategy.starts_with("RAID")) {
+        data.machine.unclear.push(Resource::EphemeralStorage);
+    }
+    Ok(())
+}

@@ -1,0 +1,259 @@
+//! The node that joins the cluster when a group's machine boots.
+
+use super::tags::{self, Meaning};
+use super::template::copy_label;
+use super::{allocatable, owns};
+use crate::model::group::{Bootstrap, NodeGroup, Sourced, Unknown};
+use crate::model::instance::{InstanceType, InstanceTypes};
+use crate::model::labels;
+use crate::model::node::{Fact, Node};
+use crate::model::resources::{NVIDIA_GPU, Resource};
+use crate::model::taint::{self, Effect, Taint};
+use crate::source::{Origin, Sym};
+
+/// The domains under which device plugins, feature discovery and drivers label a node after it has joined.
+const AGENT_DOMAINS: &[&str] = &[
+    "nvidia.com",
+    "amd.com",
+    "habana.ai",
+    "intel.com",
+    "feature.node.kubernetes.io",
+    "csi.aws.com",
+    "topology.k8s.aws",
+    "vpc.amazonaws.com",
+    "neuron.amazonaws.com",
+    "bottlerocket.aws",
+];
+
+/// Labels that a node has on EKS with a value that no definition states.
+const CLOUD_LABELS: &[&str] = &["topology.k8s.aws/zone-id", "k8s.io/cloud-provider-aws"];
+const MANAGED_LABELS: &[&str] = &[
+    "eks.amazonaws.com/nodegroup-image",
+    "eks.amazonaws.com/sourceLaunchTemplateId",
+    "eks.amazonaws.com/sourceLaunchTemplateVersion",
+];
+
+/// Taints that tell of a node's state, and that the next node will not have.
+const PASSING_TAINTS: &[&str] = &[
+    taint::TO_BE_DELETED,
+    taint::DELETION_CANDIDATE,
+    "NodeWithImpairedVolumes",
+    "node.kubernetes.io/",
+    "node.cloudprovider.kubernetes.io/",
+    "aws-node-termination-handler/",
+    "cloud.google.com/impending-node-termination",
+    "ignore-taint.cluster-autoscaler.kubernetes.io/",
+    "startup-taint.cluster-autoscaler.kubernetes.io/",
+    "status-taint.cluster-autoscaler.kubernetes.io/",
+];
+
+/// Whether an agent may add this label after boot, so that user data cannot rule it out.
+pub fn is_agent_label(key: &str) -> bool {
+    let Some((domain, _)) = key.split_once('/') else { return false };
+    AGENT_DOMAINS.iter().any(|agent| domain.strip_suffix(agent).is_some_and(|sub| sub.is_empty() || sub.ends_with('.')))
+}
+
+/// Every node that the group could boot, the first type's zones first. There is always one.
+pub fn real_nodes(group: &NodeGroup, types: &InstanceTypes, seen: &[Node]) -> Vec<Node> {
+    let member = seen.iter().filter(|node| owns(group, node)).min_by_key(|node| !node.ready);
+    let member_type = member.and_then(|node| {
+        let key = *labels::INSTANCE_TYPE;
+        Some(Sourced::new(node.labels.get(key)?, &node.origin_of(Fact::Label(key))))
+    });
+    let names = if group.instance_types.is_empty() { member_type.as_slice() } else { &group.instance_types };
+
+    let mut nodes = Vec::new();
+    for name in each_or_unknown(names) {
+        let instance = name.and_then(|name| types.get(name.value));
+        let name_of_node = Sym::from(format!("{}-new", group.name));
+        let mut sized = Node { name: name_of_node, ready: true, origin: group.origin.clone(), ..Node::default() };
+        allocatable::add_pods(&mut sized, group, instance, types);
+        allocatable::add_disk(&mut sized, group);
+        match name.zip(instance) {
+            Some((name, instance)) => add_hardware(&mut sized, group, instance, &name.origin, seen),
+            None => sized.doubts.resources.extend([Resource::Cpu, Resource::Memory, *NVIDIA_GPU]),
+        }
+        add_resources_set_at_boot(&mut sized, group, member);
+        for zone in each_or_unknown(&group.zones) {
+            let mut node = sized.clone();
+            add_own_labels(&mut node, group, member);
+            add_own_taints(&mut node, group, member);
+            add_well_known_labels(&mut node, group, name, instance, zone);
+            nodes.push(node);
+        }
+    }
+    nodes
+}
+
+fn each_or_unknown<T>(known: &[T]) -> impl Iterator<Item = Option<&T>> {
+    known.iter().map(Some).chain(known.is_empty().then_some(None))
+}
+
+fn add_hardware(node: &mut Node, group: &NodeGroup, instance: &InstanceType, origin: &Origin, seen: &[Node]) {
+    allocatable::add_cpu(node, group, i64::from(instance.vcpus) * 1000, origin);
+    allocatable::add_memory(node, group, instance, origin, seen);
+    let family = instance.name.split('.').next().unwrap_or_default();
+    if instance.gpus > 0 {
+        let resource = match family {
+            "g4ad" => Resource::named("amd.com/gpu"),
+            "dl1" => Resource::named("habana.ai/gaudi"),
+            _ => *NVIDIA_GPU,
+        };
+        node.set_resource(resource, instance.gpus.into(), instance.gpus.into(), origin);
+    }
+    if family.starts_with("inf") || family.starts_with("trn") {
+        let kinds = ["neuron", "neuroncore", "neurondevice"];
+        node.doubts.resources.extend(kinds.map(|kind| Resource::named(&format!("aws.amazon.com/{kind}"))));
+    }
+}
+
+/// What user data or an agent decides: a node of the group shows it, and a tag is believed about a device.
+fn add_resources_set_at_boot(node: &mut Node, group: &NodeGroup, member: Option<&Node>) {
+    for resource in &group.machine.unclear {
+        if !node.doubts.resources.contains(resource) {
+            node.doubts.resources.push(*resource);
+        }
+    }
+    if let Some(member) = member {
+        let is_same_type = group.instance_types.len() <= 1;
+        let pods_unread = group.is_unknown(Unknown::Labels) && group.machine.max_pods.is_none();
+        for (resource, amount) in member.allocatable.iter() {
+            let is_open = node.doubts.resources.contains(&resource)
+                || (resource.is_extended() && node.allocatable.find(resource).is_none());
+            if (is_open && is_same_type) || (resource == Resource::Pods && (is_open || pods_unread)) {
+                let capacity = member.capacity.find(resource).unwrap_or(amount);
+                node.set_resource(resource, capacity, amount, &member.origin_of(Fact::Resource(resource)));
+            }
+        }
+    }
+    for tag in group.tags.iter().chain(group.managed.iter().flat_map(|managed| &managed.tags)) {
+        if let Meaning::Resource(resource @ Resource::Other(_), amount) = tags::parse(tag) {
+            node.set_resource(resource, amount, amount, &tag.origin);
+        }
+    }
+}
+
+fn add_own_labels(node: &mut Node, group: &NodeGroup, member: Option<&Node>) {
+    let is_unknown = group.is_unknown(Unknown::Labels);
+    let is_open = |key: Sym| is_unknown || is_agent_label(&key) || group.machine.computed_labels.contains(&key);
+    node.doubts.labels = is_unknown && member.is_none();
+    node.doubts.label_values.extend(CLOUD_LABELS.iter().map(|key| Sym::new(key)));
+    node.doubts.label_values.extend(&group.machine.computed_labels);
+    if group.tag("eks:nodegroup-name").is_some() || group.managed.is_some() {
+        node.doubts.label_values.extend(MANAGED_LABELS.iter().map(|key| Sym::new(key)));
+    }
+    for tag in &group.tags {
+        match tags::parse(tag) {
+            Meaning::Label(key, value) if is_agent_label(&key) || (is_open(key) && member.is_none()) => {
+                node.set_label(key, value, &tag.origin);
+            }
+            Meaning::EksLabel(key, name) if key == "nodegroup-name" => {
+                node.set_label(*labels::EKS_NODEGROUP, name, &tag.origin);
+            }
+            _ => {}
+        }
+    }
+    if let Some(member) = member {
+        // The next node may be in another zone.
+        for (key, value) in member.labels.iter().filter(|(key, _)| is_open(*key) && !key.starts_with("topology.")) {
+            node.set_label(key, value, &member.origin_of(Fact::Label(key)));
+        }
+    }
+    if let Some(managed) = &group.managed {
+        for (key, value) in
+            [(*labels::EKS_NODEGROUP, Some(managed.name)), (*labels::EKS_CAPACITY_TYPE, managed.capacity_type)]
+        {
+            set_or_doubt(node, key, value.and_then(Sym::non_empty).map(|value| (value, &managed.origin)));
+        }
+    }
+    for label in group.machine.labels.iter().chain(group.managed.iter().flat_map(|managed| &managed.labels)) {
+        node.set_label(label.key, label.value, &label.origin);
+    }
+}
+
+fn add_own_taints(node: &mut Node, group: &NodeGroup, member: Option<&Node>) {
+    let mut taints: Vec<(Taint, Origin)> = Vec::new();
+    taints.extend(group.machine.taints.iter().map(|taint| (taint.value, taint.origin.clone())));
+    taints.extend(group.managed.iter().flat_map(|managed| &managed.taints).map(|one| (one.taint, one.origin.clone())));
+    match member {
+        _ if !group.is_unknown(Unknown::Taints) => {}
+        Some(member) => {
+            let lasts = |taint: &&Taint| !PASSING_TAINTS.iter().any(|passing| taint.key.starts_with(passing));
+            taints.extend(member.taints.iter().filter(lasts).map(|one| (*one, member.origin_of(Fact::Taint(*one)))));
+        }
+        None => {
+            node.doubts.taints = true;
+            taints.extend(group.tags.iter().filter_map(|tag| match tags::parse(tag) {
+                Meaning::Taint(taint) if !matches!(taint.effect, Effect::Bogus(_)) => Some((taint, tag.origin.clone())),
+                _ => None,
+            }));
+        }
+    }
+    for (taint, origin) in taints {
+        if !node.taints.iter().any(|other| (other.key, other.effect) == (taint.key, taint.effect)) {
+            node.add_taint(taint, &origin);
+        }
+    }
+}
+
+/// The kubelet and the cloud controller write these last, over whatever a tag or another node suggested.
+fn add_well_known_labels(
+    node: &mut Node,
+    group: &NodeGroup,
+    name: Option<&Sourced<Sym>>,
+    instance: Option<&InstanceType>,
+    zone: Option<&Sourced<Sym>>,
+) {
+    let kubelet = Origin::default_from("the kubelet");
+    node.set_label(*labels::HOSTNAME, node.name, &kubelet);
+    let os = match group.machine.bootstrap {
+        Some(Bootstrap::Windows) => Some("windows"),
+        _ => node.labels.text(&labels::OS).filter(|_| group.is_unknown(Unknown::Labels)),
+    };
+    node.set_label(*labels::OS, os.unwrap_or("linux"), &kubelet);
+    set_or_doubt(node, *labels::INSTANCE_TYPE, name.map(|name| (name.value, &name.origin)));
+    set_or_doubt(node, *labels::ARCH, name.zip(instance).map(|(name, it)| (it.arch.label().into(), &name.origin)));
+    set_or_doubt(node, *labels::ZONE, zone.map(|zone| (zone.value, &zone.origin)));
+    set_or_doubt(node, *labels::REGION, zone.map(|zone| (region_of(&zone.value).into(), &zone.origin)));
+    for (stable, twin) in [
+        (&labels::ZONE, &labels::EBS_ZONE),
+        (&labels::ZONE, &labels::BETA_ZONE),
+        (&labels::REGION, &labels::BETA_REGION),
+        (&labels::INSTANCE_TYPE, &labels::BETA_INSTANCE_TYPE),
+        (&labels::ARCH, &labels::BETA_ARCH),
+        (&labels::OS, &labels::BETA_OS),
+    ] {
+        copy_label(node, **stable, **twin);
+    }
+}
+
+fn set_or_doubt(node: &mut Node, key: Sym, value: Option<(Sym, &Origin)>) {
+    match value {
+        Some((value, origin)) => node.set_label(key, value, origin),
+        None if node.labels.get(key).is_none() => node.doubts.label_values.push(key),
+        None => {}
+    }
+}
+
+/// A region's name ends with its number, in a Local Zone such as `us-west-2-lax-1a` too.
+fn region_of(zone: &str) -> &str {
+    let number = zone.find(|c: char| c.is_ascii_digit()).unwrap_or(zone.len());
+    let suffix = zone[number..].trim_start_matches(|c: char| c.is_ascii_digit());
+    &zone[..zone.len() - suffix.len()]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_local_zone_is_in_its_parent_region() {
+        assert_eq!(["us-west-2a", "us-west-2-lax-1a"].map(region_of), ["us-west-2"; 2]);
+    }
+
+    #[test]
+    fn an_agent_owns_its_domain_and_subdomains() {
+        assert!(["nvidia.com/gpu.present", "topology.ebs.csi.aws.com/zone"].into_iter().all(is_agent_label));
+        assert!(!["notnvidia.com/gpu", "nvidia.com", "k8s.amazonaws.com/accelerator"].into_iter().any(is_agent_label));
+    }
+}

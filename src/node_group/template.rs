@@ -1,0 +1,207 @@
+//! The node that the autoscaler's AWS provider imagines for a group.
+
+use std::fmt;
+
+use super::tags::{self, Meaning};
+use crate::model::group::{Managed, NodeGroup, Sourced, Unknown};
+use crate::model::instance::InstanceTypes;
+use crate::model::labels;
+use crate::model::node::{Fact, Node};
+use crate::model::resources::{MIB, NVIDIA_GPU, Resource, Resources};
+use crate::model::taint::{Effect, Taint};
+use crate::settings::version::{Change, Version};
+use crate::source::{Origin, Sym};
+
+/// What the template depends on besides the group.
+#[derive(Clone, Copy, Debug)]
+pub struct Rules {
+    pub version: Version,
+    /// The autoscaler's role may call `eks:DescribeNodegroup`.
+    pub describe_nodegroup: bool,
+}
+
+/// Why the autoscaler cannot build a template.
+#[derive(Clone, Debug)]
+pub enum NoTemplate {
+    UnknownInstanceType(Sourced<Sym>),
+    NoInstanceType,
+    NoZone,
+    RequirementsTooNew,
+}
+
+impl fmt::Display for NoTemplate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::UnknownInstanceType(name) => write!(
+                f,
+                "unknown instance type \"{0}\"; if it exists, add the output of \
+                 `aws ec2 describe-instance-types --instance-types {0}`",
+                name.value
+            ),
+            Self::NoInstanceType => f.write_str("neither the group nor its launch template names an instance type"),
+            Self::NoZone => f.write_str("the group has no availability zone"),
+            Self::RequirementsTooNew => {
+                write!(f, "instance requirements need autoscaler {}", Change::InstanceRequirements.since())
+            }
+        }
+    }
+}
+
+/// The cloud provider's template, before the autoscaler sanitises it and adds pods.
+pub fn template(group: &NodeGroup, types: &InstanceTypes, rules: Rules) -> Result<Node, NoTemplate> {
+    let name = Sym::from(format!("template-node-for-{}", group.name));
+    let mut node = Node { name, ready: true, origin: group.origin.clone(), ..Node::default() };
+    let fixed = Origin::default_from("the autoscaler's default");
+    node.set_resource(Resource::Pods, 110, 110, &fixed);
+    node.set_label(*labels::OS, "linux", &fixed);
+    add_zone(&mut node, group, rules.version)?;
+    add_instance_type(&mut node, group, types, rules.version)?;
+    if !rules.version.has(Change::NoBetaArchLabels) {
+        copy_label(&mut node, *labels::ARCH, *labels::BETA_ARCH);
+        copy_label(&mut node, *labels::OS, *labels::BETA_OS);
+    }
+    add_tags(&mut node, group);
+
+    let names_managed_group =
+        ["nodegroup-name", "cluster-name"].iter().all(|key| node.labels.text(key).is_some_and(|name| !name.is_empty()));
+    if rules.describe_nodegroup && rules.version.has(Change::DescribeNodegroup) {
+        match &group.managed {
+            // EKS always writes the two tags, even where the input cannot tell their values.
+            Some(managed) => add_managed(&mut node, managed, rules.version),
+            None if names_managed_group => doubt_everything(&mut node),
+            None => {}
+        }
+    }
+
+    node.set_label(*labels::HOSTNAME, name, &fixed);
+    copy_label(&mut node, *labels::INSTANCE_TYPE, *labels::BETA_INSTANCE_TYPE);
+    copy_label(&mut node, *labels::ZONE, *labels::BETA_ZONE);
+    copy_label(&mut node, *labels::REGION, *labels::BETA_REGION);
+    Ok(node)
+}
+
+/// The requests of the static kube-proxy pod that the group's provider puts on a template.
+pub fn template_proxy(_group: &NodeGroup) -> Option<Resources> {
+    Some([(Resource::Cpu, 100)].into_iter().collect())
+}
+
+fn add_zone(node: &mut Node, group: &NodeGroup, version: Version) -> Result<(), NoTemplate> {
+    let ebs = version.has(Change::EbsZoneLabel).then_some(*labels::EBS_ZONE);
+    let zone_keys = [*labels::ZONE].into_iter().chain(ebs);
+    match group.zones.first() {
+        Some(zone) => {
+            // Wrong for a Local Zone, but it is what the autoscaler does.
+            let mut region = zone.value.chars();
+            region.next_back();
+            node.set_label(*labels::REGION, region.as_str(), &zone.origin);
+            zone_keys.for_each(|key| node.set_label(key, zone.value, &zone.origin));
+        }
+        None if group.is_unknown(Unknown::Zones) => node.doubts.label_values.extend(zone_keys.chain([*labels::REGION])),
+        None => return Err(NoTemplate::NoZone),
+    }
+    Ok(())
+}
+
+fn add_instance_type(
+    node: &mut Node,
+    group: &NodeGroup,
+    types: &InstanceTypes,
+    version: Version,
+) -> Result<(), NoTemplate> {
+    match group.instance_types.first() {
+        Some(name) => {
+            let instance = types.get(name.value).ok_or_else(|| NoTemplate::UnknownInstanceType(name.clone()))?;
+            node.set_label(*labels::INSTANCE_TYPE, name.value, &name.origin);
+            node.set_label(*labels::ARCH, instance.arch.label(), &name.origin);
+            for (resource, amount) in [
+                (Resource::Cpu, i64::from(instance.vcpus) * 1000),
+                (Resource::Memory, i64::from(instance.memory_mib) * MIB),
+                (*NVIDIA_GPU, instance.gpus.into()),
+            ] {
+                node.set_resource(resource, amount, amount, &name.origin);
+            }
+        }
+        None if group.is_unknown(Unknown::InstanceTypes) => {
+            node.doubts.label_values.extend([*labels::INSTANCE_TYPE, *labels::ARCH]);
+            node.doubts.resources.extend([Resource::Cpu, Resource::Memory, *NVIDIA_GPU]);
+        }
+        None => return Err(NoTemplate::NoInstanceType),
+    }
+    if let Some(requirements) = &group.requirements {
+        if !version.has(Change::InstanceRequirements) {
+            return Err(NoTemplate::RequirementsTooNew);
+        }
+        for (resource, amount) in requirements.value.iter() {
+            node.set_resource(resource, amount, amount, &requirements.origin);
+        }
+    }
+    Ok(())
+}
+
+fn add_tags(node: &mut Node, group: &NodeGroup) {
+    if group.is_unknown(Unknown::Tags) {
+        doubt_everything(node);
+    }
+    for tag in &group.tags {
+        match tags::parse(tag) {
+            Meaning::Label(key, value) | Meaning::EksLabel(key, value) => node.set_label(key, value, &tag.origin),
+            Meaning::Taint(taint) => node.add_taint(taint, &tag.origin),
+            Meaning::Resource(resource, amount) => node.set_resource(resource, amount, amount, &tag.origin),
+            Meaning::Option(_) | Meaning::Dropped(_) | Meaning::Unrelated => {}
+        }
+    }
+}
+
+fn doubt_everything(node: &mut Node) {
+    (node.doubts.labels, node.doubts.taints) = (true, true);
+    let disk = Resource::EphemeralStorage;
+    if node.capacity.find(disk).is_none() && !node.doubts.resources.contains(&disk) {
+        node.doubts.resources.push(disk);
+    }
+}
+
+fn add_managed(node: &mut Node, managed: &Managed, version: Version) {
+    let capacity_key =
+        if version.has(Change::CapacityTypeLabel) { *labels::EKS_CAPACITY_TYPE } else { "capacityType".into() };
+    for (key, value) in [
+        ("diskSize".into(), managed.disk_gib.map(|size| size.to_string().into())),
+        ("amiType".into(), managed.ami_type),
+        ("k8sVersion".into(), managed.version),
+        (capacity_key, managed.capacity_type),
+        (*labels::EKS_NODEGROUP, Some(managed.name).filter(|_| version.has(Change::NodegroupLabel))),
+    ] {
+        match value.map(Sym::non_empty) {
+            Some(Some(value)) => node.set_label(key, value, &managed.origin),
+            Some(None) => node.doubts.label_values.push(key),
+            None => {}
+        }
+    }
+    for label in &managed.labels {
+        node.set_label(label.key, label.value, &label.origin);
+    }
+    for listed in managed.taints.iter().filter(|listed| listed.has_value) {
+        let effect = match listed.taint.effect {
+            effect if version.has(Change::ManagedTaintEffects) => effect,
+            effect => Effect::Bogus(Managed::api_name(effect).into()),
+        };
+        node.add_taint(Taint { effect, ..listed.taint }, &listed.origin);
+    }
+    for tag in managed.tags.iter().filter(|_| version.has(Change::ManagedResourceTags)) {
+        if let Meaning::Resource(resource, amount) = tags::parse(tag) {
+            node.set_resource(resource, amount, amount, &tag.origin);
+        }
+    }
+    node.doubts.labels |= managed.unknown.contains(&Unknown::Labels);
+    node.doubts.taints |= managed.unknown.contains(&Unknown::Taints);
+}
+
+/// Makes a deprecated label say what its stable twin says, or be as unknown.
+pub(super) fn copy_label(node: &mut Node, from: Sym, to: Sym) {
+    match node.labels.get(from) {
+        Some(value) => node.set_label(to, value, &node.origin_of(Fact::Label(from))),
+        None => {
+            node.labels.remove(to);
+            node.doubts.label_values.push(to);
+        }
+    }
+}
