@@ -43,6 +43,22 @@ pub enum Format {
     #[default]
     Document,
     AwsCli,
+    /// The user's own `aws_autoscaling_group`, which takes `tag` blocks.
+    TerraformAsg,
+    /// An `aws_eks_node_group`, whose ASG takes `aws_autoscaling_group_tag` resources.
+    TerraformNodeGroup,
+    /// Made by terraform-aws-modules/eks. A self-managed group takes the argument `autoscaling_group_tags`.
+    TerraformEksModule(EksModule),
+    /// `terraform output -json`, which does not tell what made the group.
+    TerraformOutput,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct EksModule {
+    /// The address of the user's call, such as `module.eks`.
+    pub call: Sym,
+    /// The key in `eks_managed_node_groups` or `self_managed_node_groups`. None where the call is to a submodule.
+    pub key: Option<Sym>,
 }
 
 /// A fact about a group that the input does not hold.
@@ -64,6 +80,8 @@ pub struct NodeGroup {
     pub name: Sym,
     /// The ASG's name, where the input only has the managed group that owns it and `name` is that group's.
     pub asg_name: Option<Sym>,
+    /// How the ASG's name will start, where the rest is chosen when it is created.
+    pub asg_name_prefix: Option<Sym>,
     /// The Terraform address.
     pub address: Option<Sym>,
     pub format: Format,
@@ -103,7 +121,14 @@ impl NodeGroup {
 
     /// The name that `--nodes` and priority patterns are matched against.
     pub fn cloud_name(&self) -> Sym {
-        self.asg_name.unwrap_or(self.name)
+        self.asg_name.or(self.asg_name_prefix).unwrap_or(self.name)
+    }
+
+    /// Puts a tag on the ASG, in place of any with its key.
+    pub fn set_tag(&mut self, tag: Tag) {
+        self.tags.retain(|other| other.key != tag.key);
+        self.stray_tags.retain(|(_, other)| other.key != tag.key);
+        self.tags.push(tag);
     }
 
     pub fn tag(&self, key: &str) -> Option<&Tag> {

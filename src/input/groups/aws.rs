@@ -6,7 +6,7 @@ use crate::model::resources::{MIB, NVIDIA_GPU, Resource, Resources};
 use crate::model::taint::Effect;
 use crate::source::{Error, Notice, Origin, Result, Sym};
 
-const AUTOSCALER_TAG: &str = "k8s.io/cluster-autoscaler/";
+pub const AUTOSCALER_TAG: &str = "k8s.io/cluster-autoscaler/";
 
 /// A version of a launch template, or a launch configuration.
 #[derive(Clone, Default)]

@@ -9,7 +9,7 @@ use crate::source::lenient::Pairs;
 use crate::source::{Doc, Error, Fields, Result, Sym};
 
 const API_VERSION: &str = "fromzero/v1";
-const DEFAULT_MAX: u32 = 10;
+pub const DEFAULT_MAX: u32 = 10;
 
 const FIELDS: &[&str] = &[
     "apiVersion",
@@ -104,7 +104,7 @@ fn refuse_other_fields(doc: &Doc<'_>, what: &str, known: &[&str]) -> Result<()> 
     }
 }
 
-fn taint(item: &Doc<'_>) -> Result<Sourced<Taint>> {
+pub fn taint(item: &Doc<'_>) -> Result<Sourced<Taint>> {
     let taint = if item.is_object() {
         refuse_other_fields(item, "a taint", &["key", "value", "effect"])?;
         item.parse()?

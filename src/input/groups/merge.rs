@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::document::Document;
-use crate::model::group::{ManagedTaint, NodeGroup, Sourced, Tag, Unknown};
+use crate::model::group::{Format, ManagedTaint, NodeGroup, Sourced, Tag, Unknown};
 use crate::model::resources::Resource;
 use crate::source::{Error, Notice, Result, Sym};
 
@@ -38,18 +38,33 @@ impl Merged {
         Ok(())
     }
 
+    /// Adds a description that leaves out what it does not know, rather than what is not there.
+    pub fn add_summary(&mut self, position: usize, summary: &Document, warnings: &mut Vec<Notice>) {
+        if self.supply(summary, warnings) {
+            return;
+        }
+        let NodeGroup { name, min, max, origin, .. } = &summary.group;
+        if summary.sizes[..2].contains(&None) {
+            let message = format!("the sizes of group \"{name}\" are not in the input; {min} to {max} is assumed");
+            warnings.push(Notice::at(origin, message).help("add min_size and max_size to the output"));
+        }
+        self.0.push((position, summary.group.clone()));
+    }
+
+    /// Adds a tag that one source puts on an ASG which another defines.
+    pub fn add_tag(&mut self, asg: Sym, tag: Tag, warnings: &mut Vec<Notice>) {
+        match self.0.iter_mut().find(|(_, group)| group.cloud_name() == asg) {
+            Some((_, group)) => group.set_tag(tag),
+            None => warnings
+                .push(Notice::at(&tag.origin, format!("this tag is for ASG \"{asg}\", which is not in the input"))),
+        }
+    }
+
     /// Gives a document's facts to the group that it names, if there is one.
-    pub fn supply(&mut self, document: &Document, warnings: &mut Vec<Notice>) -> bool {
-        let named = &document.group;
-        let is_named = |known: &NodeGroup| match named.address.zip(known.address) {
-            Some((wanted, found)) => wanted == found,
-            None => {
-                is_same(known, named) || managed_name(known) == Some(named.name) || known.address == Some(named.name)
-            }
-        };
-        let Some((_, known)) = self.0.iter_mut().find(|(_, known)| is_named(known)) else { return false };
+    fn supply(&mut self, document: &Document, warnings: &mut Vec<Notice>) -> bool {
+        let Some((_, known)) = self.0.iter_mut().find(|(_, known)| names(document, known)) else { return false };
         let [min, max, size] = document.sizes;
-        absorb(known, named, [min, max], warnings);
+        absorb(known, &document.group, [min, max], warnings);
         known.size = size.unwrap_or(known.size);
         true
     }
@@ -57,6 +72,15 @@ impl Merged {
     pub fn in_order(mut self) -> Vec<NodeGroup> {
         self.0.sort_by_key(|(position, _)| *position);
         self.0.into_iter().map(|(_, group)| group).collect()
+    }
+}
+
+/// Whether a document is about this group.
+pub fn names(document: &Document, group: &NodeGroup) -> bool {
+    let named = &document.group;
+    match named.address.zip(group.address) {
+        Some((wanted, found)) => wanted == found,
+        None => is_same(group, named) || [managed_name(group), group.address].contains(&Some(named.name)),
     }
 }
 
@@ -70,7 +94,7 @@ fn is_same(a: &NodeGroup, b: &NodeGroup) -> bool {
         return false;
     }
     a.name == b.name
-        || a.cloud_name() == b.cloud_name()
+        || a.asg_name.unwrap_or(a.name) == b.asg_name.unwrap_or(b.name)
         || (managed_name(a).is_some() && managed_name(a) == managed_name(b))
 }
 
@@ -118,6 +142,7 @@ fn absorb(known: &mut NodeGroup, other: &NodeGroup, [min, max]: [Option<u32>; 2]
 fn take_identity(known: &mut NodeGroup, other: &NodeGroup) {
     if known.address == Some(known.name) && other.address != Some(other.name) {
         known.name = other.name;
+        known.asg_name_prefix = known.asg_name_prefix.filter(|_| known.managed.is_some());
     }
     known.address = known.address.or(other.address);
     if known.instance_ids.is_empty() && !other.instance_ids.is_empty() {
@@ -126,8 +151,8 @@ fn take_identity(known: &mut NodeGroup, other: &NodeGroup) {
     }
     if known.managed.is_none() {
         known.managed.clone_from(&other.managed);
-    } else if known.asg_name.is_none() && managed_name(other).is_some() {
-        known.asg_name = Some(other.cloud_name()).filter(|name| Some(*name) != managed_name(other));
+    } else if known.asg_name.is_none() && other.format == Format::AwsCli {
+        known.asg_name = other.asg_name.or(Some(other.name)).filter(|name| Some(*name) != managed_name(other));
     }
 }
 
@@ -135,11 +160,7 @@ fn take(known: &mut NodeGroup, other: &NodeGroup, fact: Unknown) {
     match fact {
         Unknown::InstanceTypes => known.instance_types.clone_from(&other.instance_types),
         Unknown::Zones => known.zones.clone_from(&other.zones),
-        Unknown::Tags => {
-            known.tags.retain(|tag| other.tag(&tag.key).is_none());
-            known.tags.extend(other.tags.iter().cloned());
-            known.stray_tags.retain(|(_, tag)| other.tag(&tag.key).is_none());
-        }
+        Unknown::Tags => other.tags.iter().for_each(|tag| known.set_tag(tag.clone())),
         Unknown::Labels if known.machine.bootstrap.is_none() && other.machine.bootstrap.is_some() => {
             // The other source has the user data, which tells more than labels.
             let unread = std::mem::replace(&mut known.machine, other.machine.clone());

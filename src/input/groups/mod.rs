@@ -7,10 +7,12 @@ mod aws;
 mod aws_cli;
 mod document;
 mod merge;
+mod terraform;
 mod user_data;
 
 use std::sync::Arc;
 
+use self::terraform::{Side, Terraform};
 use crate::model::group::{NodeGroup, Sourced, Tag};
 use crate::model::instance::InstanceTypes;
 use crate::settings::layer::Layer;
@@ -21,6 +23,9 @@ use crate::source::{Doc, Fields, File, Notice, Result, Sym};
 pub enum Part {
     AwsCli(Vec<aws_cli::Item>),
     Document(Box<document::Document>),
+    Terraform(Box<terraform::Run>),
+    TerraformOutputs(Vec<document::Document>),
+    TerraformSource(terraform::Source),
 }
 
 #[derive(Clone, Default)]
@@ -41,41 +46,96 @@ pub fn read(doc: &Doc<'_>, fields: &Fields<'_>) -> Result<Option<Part>> {
     if document::is_one(fields) {
         return Ok(Some(Part::Document(Box::new(document::read(doc, fields)?))));
     }
-    Ok(aws_cli::read(doc, fields)?.map(Part::AwsCli))
+    if let Some(items) = aws_cli::read(doc, fields)? {
+        return Ok(Some(Part::AwsCli(items)));
+    }
+    if let Some(run) = terraform::read_run(doc, fields)? {
+        return Ok(Some(Part::Terraform(Box::new(run))));
+    }
+    Ok(terraform::read_outputs(doc, fields)?.map(Part::TerraformOutputs))
 }
 
 /// None unless this is a file of ours that is neither JSON nor YAML.
-pub fn read_text(_file: &Arc<File>) -> Result<Option<Part>> {
-    Ok(None)
+pub fn read_text(file: &Arc<File>) -> Result<Option<Part>> {
+    Ok(terraform::Source::read(file).map(Part::TerraformSource))
+}
+
+/// Whether a file may hold passwords in clear, so that none of its lines may be quoted.
+pub fn holds_secrets(file: &File) -> bool {
+    let marks = ["\"terraform_version\"", "\"format_version\"", "\"sensitive\"", "UserData", "user_data"];
+    !file.name.ends_with(".tf") && marks.iter().any(|mark| file.text.contains(mark))
 }
 
 pub fn assemble(parts: Vec<Part>, warnings: &mut Vec<Notice>) -> Result<Groups> {
-    let mut out = Groups::default();
-    let replies = aws_cli::Replies::new(parts.iter().flat_map(|part| match part {
-        Part::AwsCli(items) => items.as_slice(),
-        _ => &[],
-    }));
-    replies.add_instance_types(&mut out.instance_types);
-    out.cluster_version = replies.cluster_version();
+    let (mut items, mut runs, mut sources) = (Vec::new(), Vec::new(), Vec::new());
+    for part in &parts {
+        match part {
+            Part::AwsCli(listed) => items.extend(listed),
+            Part::Terraform(run) => runs.push(&**run),
+            Part::TerraformSource(source) => sources.push(source),
+            Part::Document(_) | Part::TerraformOutputs(_) => {}
+        }
+    }
+    let replies = aws_cli::Replies::new(items);
+    let terraform = Terraform::new(runs, sources, &replies);
+    let groups = link(&parts, &replies, &terraform, Side::After, &[], warnings)?;
+    terraform.check_sources(groups.is_empty(), warnings)?;
+    let before = terraform.has_plan().then(|| {
+        let added: Vec<_> = groups.iter().filter(|group| terraform.adds(group)).cloned().collect();
+        link(&parts, &replies, &terraform, Side::Before, &added, &mut Vec::new())
+    });
+    let mut instance_types = InstanceTypes::default();
+    replies.add_instance_types(&mut instance_types);
+    Ok(Groups {
+        groups,
+        instance_types,
+        autoscaler: terraform.autoscaler(warnings),
+        cluster_version: terraform.cluster_version().or_else(|| replies.cluster_version()),
+        before: before.transpose()?,
+    })
+}
 
-    // Each group keeps the position of its part, because documents are applied after all the rest.
-    let mut groups = merge::Merged::default();
-    for (position, part) in parts.iter().enumerate() {
-        if let Part::AwsCli(items) = part {
-            for item in items {
-                if let Some(group) = replies.group(item, warnings) {
-                    groups.add(position, group, warnings);
+/// The groups on one side of a plan. Where sources overlap, the order here says which is believed: what is about to
+/// be applied, then what AWS reports, then summaries and what people wrote by hand.
+fn link(
+    parts: &[Part],
+    replies: &aws_cli::Replies<'_>,
+    terraform: &Terraform<'_>,
+    side: Side,
+    added: &[NodeGroup],
+    warnings: &mut Vec<Notice>,
+) -> Result<Vec<NodeGroup>> {
+    let (mut merged, mut loose_tags) = (merge::Merged::default(), Vec::new());
+    let mut in_turn: Vec<_> = parts.iter().enumerate().collect();
+    in_turn.sort_by_key(|(_, part)| match part {
+        Part::Terraform(run) => u8::from(!run.is_plan()),
+        Part::AwsCli(_) => 2,
+        Part::TerraformOutputs(_) | Part::TerraformSource(_) => 3,
+        Part::Document(_) => 4,
+    });
+    for (position, part) in in_turn {
+        match part {
+            Part::Terraform(run) => {
+                let found = terraform.groups(run, side, warnings)?;
+                found.groups.into_iter().for_each(|group| merged.add(position, group, warnings));
+                loose_tags.extend(found.loose_tags);
+            }
+            Part::AwsCli(items) => {
+                for item in items {
+                    replies.group(item, warnings).into_iter().for_each(|group| merged.add(position, group, warnings));
                 }
             }
+            Part::TerraformOutputs(outputs) => {
+                outputs.iter().for_each(|one| merged.add_summary(position, one, warnings))
+            }
+            // The group that it completes may be one that the plan adds.
+            Part::Document(document) if added.iter().any(|group| merge::names(document, group)) => {}
+            Part::Document(document) => merged.add_document(position, document, warnings)?,
+            Part::TerraformSource(_) => {}
         }
     }
-    for (position, part) in parts.iter().enumerate() {
-        if let Part::Document(document) = part {
-            groups.add_document(position, document, warnings)?;
-        }
-    }
-    out.groups = groups.in_order();
-    Ok(out)
+    loose_tags.into_iter().for_each(|(asg, tag)| merged.add_tag(asg, tag, warnings));
+    Ok(merged.in_order())
 }
 
 /// A member that is a non-empty scalar, with its place.

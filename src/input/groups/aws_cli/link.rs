@@ -21,7 +21,7 @@ pub struct Replies<'a> {
 }
 
 impl<'a> Replies<'a> {
-    pub fn new(items: impl Iterator<Item = &'a Item>) -> Self {
+    pub fn new(items: Vec<&'a Item>) -> Self {
         let mut all = Self::default();
         for item in items {
             match item {
@@ -65,7 +65,7 @@ impl<'a> Replies<'a> {
             self.add_zones(&mut group, &asg.subnets);
         }
         let own = match (&asg.configuration, &asg.template) {
-            (Some(name), _) => self.configurations.get(&name.value).copied(),
+            (Some(name), _) => self.configuration(name.value),
             (None, template) => template.as_ref().and_then(|template| self.template(template)),
         };
         // The ASG launches a copy that EKS made of the managed group's template.
@@ -100,6 +100,10 @@ impl<'a> Replies<'a> {
         };
         aws::equip(&mut group, &launch, warnings);
         group
+    }
+
+    pub fn configuration(&self, name: Sym) -> Option<&'a Launch> {
+        self.configurations.get(&name).copied()
     }
 
     pub fn zone_of(&self, subnet: Sym) -> Option<Sourced<Sym>> {

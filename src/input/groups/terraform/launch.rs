@@ -1,0 +1,166 @@
+//! `aws_launch_template` and `aws_launch_configuration`, and which of them a group launches.
+
+use super::kind;
+use super::scope::{Scope, pair};
+use super::value::{Instance, Value};
+use crate::input::groups::aws::{self, Launch};
+use crate::input::groups::user_data::{Piece, UserData};
+use crate::model::group::{Sourced, Unknown};
+use crate::model::resources::Resources;
+use crate::source::{Result, Sym};
+
+/// terraform-aws-modules/eks adds to this data source one part that holds only the cluster's address and certificate.
+const EKS_MODULE_CLOUDINIT: &str = "al2023_eks_managed_node_group";
+
+/// Follows a `launch_template` block, found at `pointer`, whose id and name attributes start with `prefix`.
+pub fn template<'a>(
+    scope: &Scope<'a>,
+    group: &Instance,
+    block: &Value<'_>,
+    pointer: &str,
+    prefix: &str,
+) -> Result<Launch> {
+    let [id, name] = ["id", "name"].map(|key| block.get(&format!("{prefix}{key}")).text());
+    // The provider plans this word for the id of a template that is referred to by name.
+    let id = id.filter(|id| *id != "unknown");
+    let version = block.get("version");
+    let is_named = |one: &&Instance| match (id, one.text("id")) {
+        (Some(id), Some(found)) => id == found,
+        _ => name.is_some_and(|name| Some(name.as_str()) == one.text("name")),
+    };
+    let found = match id.or(name) {
+        Some(_) => scope.of_kind(&[kind::TEMPLATE]).filter(is_named).min_by_key(|one| one.address.is_data),
+        None => scope.referred(group, pointer, &[kind::TEMPLATE]),
+    };
+    match found.and_then(|found| at_version(scope, found, &version)) {
+        Some(found) => read_template(scope, found),
+        None => {
+            let reply = scope.all.replies.launch(id, name, version.text()).filter(|_| !version.is_unknown());
+            Ok(reply.cloned().unwrap_or_else(Launch::unknown))
+        }
+    }
+}
+
+/// A template's attributes are those of its latest version. A group that is pinned to an older one does not get them.
+fn at_version<'a>(scope: &Scope<'a>, template: &'a Instance, version: &Value<'_>) -> Option<&'a Instance> {
+    let number = |one: &Instance, key: &str| one.values[key].as_u64();
+    let is_latest = version.is_unknown() || version.raw() == Some("$Latest") || template.is_new();
+    let wanted = match version.text().filter(|text| *text != "$Default") {
+        _ if is_latest => return Some(template),
+        Some(text) => text.parse().ok()?,
+        None if template.values["update_default_version"] == true => return Some(template),
+        None => match number(template, "default_version") {
+            Some(default) => default,
+            None => return Some(template),
+        },
+    };
+    let before = scope.before(template);
+    match (number(template, "latest_version"), before.and_then(|old| number(old, "latest_version"))) {
+        (Some(latest), _) => (latest == wanted).then_some(template),
+        (None, Some(old)) if old == wanted => before,
+        (None, old) => (old.unwrap_or(0).saturating_add(1) == wanted).then_some(template),
+    }
+}
+
+fn read_template<'a>(scope: &Scope<'a>, template: &'a Instance) -> Result<Launch> {
+    let value = scope.value(template);
+    let mut launch = common(&value);
+    launch.requirements = requirements(&value)?;
+    launch.user_data = user_data(scope, template, "user_data");
+    let mappings = value.get("block_device_mappings");
+    launch.volumes_unknown = mappings.is_unknown();
+    for mapping in mappings.items() {
+        add_volume(&mut launch, mapping.get("device_name").text(), &mapping.block("ebs"))?;
+    }
+    let specifications = value.get("tag_specifications").items();
+    launch.tags = specifications.iter().chain([&value]).flat_map(|holder| holder.get("tags").tags()).collect();
+    Ok(launch)
+}
+
+pub fn configuration<'a>(scope: &Scope<'a>, group: &Instance) -> Result<Launch> {
+    let name = group.text("launch_configuration");
+    let found = match name {
+        Some(_) => {
+            let is_named = |one: &&Instance| one.text("name") == name || one.text("id") == name;
+            pair(group, &scope.of_kind(&[kind::CONFIGURATION]).filter(is_named).collect::<Vec<_>>())
+        }
+        None => scope.referred(group, "/launch_configuration", &[kind::CONFIGURATION]),
+    };
+    let Some(found) = found else {
+        let reply = name.and_then(|name| scope.all.replies.configuration(name.into()));
+        return Ok(reply.cloned().unwrap_or_else(Launch::unknown));
+    };
+    let value = scope.value(found);
+    let mut launch = common(&value);
+    launch.user_data = match found.text("user_data") {
+        // The provider keeps only a SHA-1, but a script that is written out survives in the configuration.
+        Some(text) if text.len() == 40 && text.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
+            let is_current =
+                scope.run.after.iter().any(|it| it.address == found.address && it.text("user_data") == Some(text));
+            let constant = scope.run.config.expression(&found.address, "/user_data/constant_value");
+            let script = constant.and_then(|constant| constant.as_str()).filter(|_| is_current);
+            UserData::read(script.unwrap_or_default(), &value.get("user_data").origin())
+        }
+        None if !value.get("user_data").is_unknown() => user_data(scope, found, "user_data_base64"),
+        _ => user_data(scope, found, "user_data"),
+    };
+    // A block that was never set is unknown too, and then the image's default holds.
+    let root = value.block("root_block_device");
+    if root.is_set() {
+        add_volume(&mut launch, Some("/dev/xvda".into()), &root)?;
+    }
+    for device in value.get("ebs_block_device").items() {
+        add_volume(&mut launch, device.get("device_name").text(), &device)?;
+    }
+    Ok(launch)
+}
+
+fn common(value: &Value<'_>) -> Launch {
+    let (instance_type, image) = (value.get("instance_type"), value.get("image_id"));
+    Launch {
+        instance_type: instance_type.sourced(),
+        type_unknown: instance_type.is_unknown(),
+        has_image: image.is_unknown() || image.raw().is_some(),
+        ..Launch::default()
+    }
+}
+
+fn add_volume(launch: &mut Launch, device: Option<Sym>, volume: &Value<'_>) -> Result<()> {
+    let size = volume.get("volume_size");
+    launch.volumes_unknown |= size.is_unknown();
+    let gib = size.number()?.filter(|gib| *gib > 0);
+    launch.volumes.extend(device.zip(gib.map(|gib| Sourced::new(gib, &size.origin()))));
+    Ok(())
+}
+
+/// The `instance_requirements` block of a template or an override.
+pub fn requirements(holder: &Value<'_>) -> Result<Option<Sourced<Resources>>> {
+    let block = holder.block("instance_requirements");
+    if !block.is_set() {
+        return Ok(None);
+    }
+    let least = |key| block.block(key).get("min").number();
+    let lists = |key, word| block.get(key).items().iter().any(|item| item.raw() == Some(word));
+    let is_nvidia = lists("accelerator_manufacturers", "nvidia") && lists("accelerator_types", "gpu");
+    let gpus = least("accelerator_count")?.filter(|_| is_nvidia);
+    Ok(Some(Sourced::new(aws::minimums(least("vcpu_count")?, least("memory_mib")?, gpus), &block.origin())))
+}
+
+/// User data that is known only after apply may still be in the parts of the `cloudinit_config` that renders it.
+fn user_data<'a>(scope: &Scope<'a>, launch: &'a Instance, attribute: &str) -> UserData {
+    let value = scope.value(launch).get(attribute);
+    if !value.is_unknown() {
+        return UserData::read(value.raw().unwrap_or_default(), &value.origin());
+    }
+    let Some(config) = scope.referred(launch, &format!("/{attribute}"), kind::CLOUDINIT) else {
+        return UserData::default();
+    };
+    let contents: Vec<_> = scope.value(config).get("part").items().iter().map(|part| part.get("content")).collect();
+    let known: Vec<_> = contents.iter().filter_map(|content| Some((content.raw()?, content.origin()))).collect();
+    let mut data = UserData::read_parts(&known.iter().map(|(text, origin)| Piece { text, origin }).collect::<Vec<_>>());
+    let harmless = usize::from(config.address.name == EKS_MODULE_CLOUDINIT);
+    if contents.iter().filter(|content| content.is_unknown()).count() > harmless {
+        data.unknown = vec![Unknown::Labels, Unknown::Taints];
+    }
+    data
+}

@@ -1,0 +1,169 @@
+//! Terraform and OpenTofu: plans, states, outputs, and the `.tf` files behind them.
+//!
+//! Plans and states hold passwords in clear. Only values that shape a node leave this module.
+
+mod address;
+mod asg;
+mod cluster;
+mod config;
+mod hcl;
+mod helm;
+mod launch;
+mod managed;
+mod outputs;
+mod run;
+mod scope;
+mod tags;
+mod value;
+
+pub use hcl::Source;
+pub use outputs::read_outputs;
+pub use run::{Run, read_run};
+
+use self::scope::Scope;
+use super::aws;
+use super::aws_cli::Replies;
+use crate::model::group::{NodeGroup, Sourced, Tag};
+use crate::settings::layer::Layer;
+use crate::settings::version::minor_of;
+use crate::source::{Notice, Result, Sym};
+
+const SHOW_PLAN: &str = "run: terraform plan -out=tfplan && terraform show -json tfplan > plan.json";
+
+/// The resource types that we read.
+mod kind {
+    pub const ASG: &str = "aws_autoscaling_group";
+    pub const NODE_GROUP: &str = "aws_eks_node_group";
+    pub const TAG: &str = "aws_autoscaling_group_tag";
+    pub const TEMPLATE: &str = "aws_launch_template";
+    pub const CONFIGURATION: &str = "aws_launch_configuration";
+    pub const SUBNET: &str = "aws_subnet";
+    pub const CLUSTER: &str = "aws_eks_cluster";
+    pub const ADDON: &str = "aws_eks_addon";
+    pub const HELM: &str = "helm_release";
+    pub const CLOUDINIT: &[&str] = &["cloudinit_config", "template_cloudinit_config"];
+    pub const GROUPS: &[&str] = &[ASG, NODE_GROUP];
+    /// Node groups of other clouds, kept only to say that they are passed over.
+    pub const OTHER_GROUPS: &[&str] = &["google_container_node_pool", "azurerm_kubernetes_cluster_node_pool"];
+
+    pub fn is_read(name: &str) -> bool {
+        [GROUPS, OTHER_GROUPS, CLOUDINIT, &[TAG, TEMPLATE, CONFIGURATION, SUBNET, CLUSTER, ADDON, HELM]]
+            .iter()
+            .any(|kinds| kinds.contains(&name))
+    }
+}
+
+/// Before or after a plan is applied. A state is the same on both sides.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Side {
+    Before,
+    After,
+}
+
+/// All the Terraform in the input. A network is often in one state and its cluster in another.
+pub struct Terraform<'a> {
+    runs: Vec<&'a Run>,
+    sources: hcl::Modules<'a>,
+    replies: &'a Replies<'a>,
+}
+
+pub struct Found {
+    pub groups: Vec<NodeGroup>,
+    /// Tags for ASGs that the run does not define, by ASG name.
+    pub loose_tags: Vec<(Sym, Tag)>,
+}
+
+impl<'a> Terraform<'a> {
+    pub fn new(runs: Vec<&'a Run>, sources: Vec<&'a Source>, replies: &'a Replies<'a>) -> Self {
+        Self { runs, sources: hcl::Modules::new(sources), replies }
+    }
+
+    pub fn has_plan(&self) -> bool {
+        self.runs.iter().any(|run| run.is_plan())
+    }
+
+    /// Whether this group exists only once a plan is applied.
+    pub fn adds(&self, group: &NodeGroup) -> bool {
+        let Some(address) = group.address.and_then(|text| address::Address::parse(&text)) else { return false };
+        let is_on = |side| self.runs.iter().flat_map(|run| run.instances(side)).any(|one| one.address == address);
+        is_on(Side::After) && !is_on(Side::Before)
+    }
+
+    pub fn groups(&self, run: &Run, side: Side, warnings: &mut Vec<Notice>) -> Result<Found> {
+        let scope = Scope::new(self, run, side);
+        if run.is_partial {
+            warnings.push(Notice::at(&run.origin, "planning stopped at an error, so groups may be missing"));
+        }
+        for other in scope.of_kind(kind::OTHER_GROUPS) {
+            let message = format!("{} is passed over: only AWS groups are read from Terraform", other.address);
+            warnings.push(Notice::at(&scope.value(other).origin(), message));
+        }
+        let resources: Vec<_> = scope.of_kind(kind::GROUPS).filter(|one| !one.address.is_data).collect();
+        let mut read = Vec::new();
+        for resource in &resources {
+            let reader = if resource.address.kind == kind::ASG { asg::read } else { managed::read };
+            read.push(reader(&scope, resource, warnings)?);
+        }
+        let mut groups: Vec<_> = read.iter_mut().map(|(group, _)| group).collect();
+        let loose_tags = tags::attach(&scope, &resources, &mut groups, warnings);
+        let finish = |(mut group, launch): (NodeGroup, aws::Launch)| {
+            aws::equip(&mut group, &launch, warnings);
+            group.machine.cni = cluster::cni(&scope, &group);
+            group
+        };
+        Ok(Found { groups: read.into_iter().map(finish).collect(), loose_tags })
+    }
+
+    fn scopes(&self, side: Side) -> impl Iterator<Item = Scope<'_>> {
+        self.runs.iter().map(move |run| Scope::new(self, run, side))
+    }
+
+    fn zone_of(&self, subnet: Sym, side: Side) -> Option<Sourced<Sym>> {
+        let in_run = |scope: Scope<'_>| {
+            let found = scope.of_kind(&[kind::SUBNET]).find(|one| one.text("id") == Some(&subnet))?;
+            scope.value(found).get("availability_zone").sourced()
+        };
+        self.scopes(side).find_map(in_run).or_else(|| self.replies.zone_of(subnet))
+    }
+
+    pub fn cluster_version(&self) -> Option<Sourced<u8>> {
+        self.scopes(Side::After).find_map(|scope| {
+            // A data source shows the cluster as it is before the plan.
+            let cluster = scope.of_kind(&[kind::CLUSTER]).min_by_key(|one| one.address.is_data)?;
+            let version = scope.value(cluster).get("version").sourced()?;
+            Some(Sourced::new(minor_of(&version.value)?, &version.origin))
+        })
+    }
+
+    pub fn autoscaler(&self, warnings: &mut Vec<Notice>) -> Option<Layer> {
+        let mut layer: Option<Layer> = None;
+        for scope in self.scopes(Side::After) {
+            for release in
+                scope.of_kind(&[kind::HELM]).filter(|one| helm::is_autoscaler(one)).map(|one| scope.value(one))
+            {
+                match &layer {
+                    None => layer = Some(helm::layer(&release, warnings)),
+                    Some(first) => {
+                        let message = format!("this autoscaler is passed over; {} is used", first.origin.path());
+                        warnings.push(Notice::at(&release.origin(), message));
+                    }
+                }
+            }
+        }
+        layer
+    }
+
+    /// Says so where `.tf` files define groups and no plan or state gives their values.
+    pub fn check_sources(&self, has_no_groups: bool, warnings: &mut Vec<Notice>) -> Result<()> {
+        warnings.extend(self.sources.files.iter().filter_map(|source| source.fault()));
+        let block = self.sources.files.iter().find_map(|source| source.group_block());
+        let Some(block) = block.filter(|_| self.runs.is_empty()) else { return Ok(()) };
+        let notice =
+            Notice::at(&block, "groups cannot be read from .tf files without their plan or state").help(SHOW_PLAN);
+        if has_no_groups {
+            return Err(notice);
+        }
+        warnings.push(notice);
+        Ok(())
+    }
+}

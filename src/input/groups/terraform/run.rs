@@ -1,0 +1,134 @@
+//! The three files that list resources: a plan, `show -json` of a state, and a raw state.
+
+use rustc_hash::FxHashSet;
+use serde_json::Value as Json;
+
+use super::address::{self, Address, Key};
+use super::config::Config;
+use super::value::Instance;
+use super::{SHOW_PLAN, Side, kind};
+use crate::input::groups::{object, objects};
+use crate::source::lenient::{Flag, List};
+use crate::source::{Doc, Error, Fields, Origin, Result, Sym};
+
+/// What one run of Terraform says. Only resources that bear on node groups are kept.
+pub struct Run {
+    pub(super) after: Vec<Instance>,
+    /// None for a state.
+    pub(super) before: Option<Vec<Instance>>,
+    pub(super) config: Config,
+    /// Planning stopped at an error, so resources may be missing.
+    pub(super) is_partial: bool,
+    pub(super) origin: Origin,
+}
+
+impl Run {
+    pub fn is_plan(&self) -> bool {
+        self.before.is_some()
+    }
+
+    pub(super) fn instances(&self, side: Side) -> &[Instance] {
+        self.before.as_ref().filter(|_| side == Side::Before).unwrap_or(&self.after)
+    }
+}
+
+pub fn read_run(doc: &Doc<'_>, fields: &Fields<'_>) -> Result<Option<Run>> {
+    let refuse = |cause: &str, help: &str| Err(Error::at(&doc.origin, cause).help(help));
+    let show_state = "save it with: terraform show -json > state.json";
+    let (after, before) = if ["planned_values", "resource_changes"].iter().any(|key| fields.has(key)) {
+        plan(fields).map(|(after, before)| (after, Some(before)))?
+    } else if fields.has("format_version") && fields.has("terraform_version") {
+        (state(&object(fields, "values")?)?, None)
+    } else if fields.has("lineage") && fields.has("encrypted_data") {
+        return refuse("this state is encrypted", "save it with: tofu show -json > state.json");
+    } else if fields.has("lineage") && fields.has("modules") {
+        return refuse("this state is from Terraform 0.11 or older", show_state);
+    } else if fields.has("lineage") && fields.has("resources") {
+        (raw_state(fields)?, None)
+    } else if fields.text("@module").is_some_and(|module| module == "terraform.ui" || module == "tofu.ui") {
+        return refuse("this is the log of `plan -json`, which holds no values", SHOW_PLAN);
+    } else {
+        return Ok(None);
+    };
+    Ok(Some(Run {
+        after,
+        before,
+        config: Config::read(&object(&object(fields, "configuration")?, "root_module")?)?,
+        is_partial: fields.parse::<Flag>("errored")?.0,
+        origin: doc.origin.clone(),
+    }))
+}
+
+fn is_wanted(resource: &Fields<'_>) -> bool {
+    resource.text("type").is_some_and(|name| kind::is_read(&name))
+}
+
+fn address_of(resource: &Fields<'_>) -> Result<Address> {
+    let address = resource.text("address").and_then(|text| Address::parse(&text));
+    address.ok_or_else(|| Error::at(&resource.origin, "this resource has no valid address"))
+}
+
+/// None where the values are null: before it is created, or after it is deleted.
+fn instance(address: &Address, holder: &Fields<'_>, key: &str, unknown: Json) -> Result<Option<Instance>> {
+    let Some(values) = holder.get(key) else { return Ok(None) };
+    values.fields()?;
+    Ok(Some(Instance { address: address.clone(), values: values.parse()?, unknown, origin: values.origin }))
+}
+
+fn plan(fields: &Fields<'_>) -> Result<(Vec<Instance>, Vec<Instance>)> {
+    let (mut after, mut before, mut listed) = (Vec::new(), Vec::new(), FxHashSet::default());
+    for resource in objects(fields, "resource_changes")?.iter().filter(|it| is_wanted(it) && !it.has("deposed")) {
+        let (address, change) = (address_of(resource)?, object(resource, "change")?);
+        // What Terraform forgets goes on existing.
+        let is_forgotten = change.parse::<List<Sym>>("actions")?[..] == ["forget"];
+        let key = if is_forgotten { "before" } else { "after" };
+        after.extend(instance(&address, &change, key, change.parse("after_unknown")?)?);
+        before.extend(instance(&address, &change, "before", Json::Null)?);
+        listed.insert(address);
+    }
+    // Data sources that have been read, and resources outside `-target`, are not among the changes.
+    let prior = state(&object(&object(fields, "prior_state")?, "values")?)?;
+    before.extend(prior.iter().filter(|one| !listed.contains(&one.address)).cloned());
+    let planned = state(&object(fields, "planned_values")?)?;
+    after.extend(planned.into_iter().chain(prior).filter(|one| listed.insert(one.address.clone())));
+    Ok((after, before))
+}
+
+fn state(values: &Fields<'_>) -> Result<Vec<Instance>> {
+    let (mut instances, mut modules) = (Vec::new(), vec![object(values, "root_module")?]);
+    while let Some(module) = modules.pop() {
+        for resource in objects(&module, "resources")?.iter().filter(|it| is_wanted(it) && !it.has("deposed_key")) {
+            let mut address = address_of(resource)?;
+            // Terraform 0.12 leaves the module and the index out of a state's addresses.
+            if let Some(path) = module.text("address").filter(|_| address.module.is_empty()) {
+                address.module = module_path(&path);
+            }
+            address.key = address.key.or(key_of(resource, "index")?);
+            instances.extend(instance(&address, resource, "values", Json::Null)?);
+        }
+        modules.extend(objects(&module, "child_modules")?.into_iter().rev());
+    }
+    Ok(instances)
+}
+
+fn raw_state(fields: &Fields<'_>) -> Result<Vec<Instance>> {
+    let mut instances = Vec::new();
+    for resource in objects(fields, "resources")?.iter().filter(|it| is_wanted(it)) {
+        let [module, mode, kind, name] =
+            ["module", "mode", "type", "name"].map(|key| resource.text(key).unwrap_or_default());
+        for one in objects(resource, "instances")?.iter().filter(|one| !one.has("deposed")) {
+            let key = key_of(one, "index_key")?;
+            let address = Address { module: module_path(&module), is_data: mode == "data", kind, name, key };
+            instances.extend(instance(&address, one, "attributes", Json::Null)?);
+        }
+    }
+    Ok(instances)
+}
+
+fn module_path(text: &str) -> address::ModulePath {
+    address::steps(text).into_iter().skip(1).step_by(2).collect()
+}
+
+fn key_of(fields: &Fields<'_>, key: &str) -> Result<Option<Key>> {
+    Ok(Key::parse(&fields.parse::<Json>(key)?.to_string()))
+}

@@ -1,0 +1,110 @@
+//! `tag` blocks, and which group each `aws_autoscaling_group_tag` is for.
+
+use super::address::Key;
+use super::scope::{Scope, only, pair, telling_keys};
+use super::value::{Instance, Value};
+use super::{Side, kind};
+use crate::input::groups::aws::AUTOSCALER_TAG;
+use crate::model::group::{NodeGroup, Tag, Unknown};
+use crate::source::{Notice, Sym};
+
+const ASG_NAME: &str = "autoscaling_group_name";
+
+/// Puts a `tag` block on the group.
+pub fn add(group: &mut NodeGroup, block: &Value<'_>) {
+    match tag(block) {
+        Some(tag) => group.set_tag(tag),
+        None if matters(block) => group.set_unknown(Unknown::Tags, true),
+        None => {}
+    }
+}
+
+fn tag(block: &Value<'_>) -> Option<Tag> {
+    let (key, value) = (block.get("key"), block.get("value"));
+    let text = key.text().filter(|_| !value.is_unknown())?;
+    Some(Tag::new(text, value.text().unwrap_or_default(), &key.origin()))
+}
+
+/// Whether the autoscaler might read this tag.
+fn matters(block: &Value<'_>) -> bool {
+    let key = block.get("key");
+    key.is_unknown() || key.raw().is_some_and(|key| key.contains(AUTOSCALER_TAG))
+}
+
+/// Applies the tag resources to `groups`, and returns those for ASGs that are defined elsewhere.
+pub fn attach<'a>(
+    scope: &Scope<'a>,
+    resources: &[&'a Instance],
+    groups: &mut [&mut NodeGroup],
+    warnings: &mut Vec<Notice>,
+) -> Vec<(Sym, Tag)> {
+    remove_deleted(scope, groups);
+    let (mut loose, mut reported) = (Vec::new(), Vec::new());
+    for resource in scope.of_kind(&[kind::TAG]) {
+        let block = scope.value(resource).block("tag");
+        if let Some(name) = resource.text(ASG_NAME) {
+            match groups.iter_mut().find(|group| group.asg_name.unwrap_or(group.name) == name) {
+                Some(group) => add(group, &block),
+                None => loose.extend(tag(&block).filter(|_| matters(&block)).map(|tag| (name.into(), tag))),
+            }
+            continue;
+        }
+        // The name is unknown, so the group is one that the plan creates.
+        let mut candidates = scope.among(&scope.sources(resource, &format!("/{ASG_NAME}")), kind::GROUPS);
+        let is_referred = !candidates.is_empty();
+        if !is_referred {
+            candidates = resources.to_vec();
+        }
+        let by_key =
+            pair(resource, &candidates).filter(|_| is_referred).or_else(|| named_in_key(resource, &candidates));
+        candidates.retain(|one| one.is_new());
+        let target = by_key.or_else(|| only(&candidates, |_| true));
+        let is_one_of = |set: &[&Instance], one: &Instance| set.iter().any(|other| other.address == one.address);
+        for (one, group) in resources.iter().zip(groups.iter_mut()) {
+            if is_one_of(target.as_slice(), one) {
+                add(group, &block);
+            } else if target.is_none() && matters(&block) && is_one_of(&candidates, one) {
+                group.set_unknown(Unknown::Tags, true);
+            }
+        }
+        let declaration = (&resource.address.module, resource.address.name);
+        if target.is_none() && matters(&block) && !reported.contains(&declaration) {
+            reported.push(declaration);
+            warnings.push(
+                Notice::at(&block.origin(), format!("the plan does not tell which group {} is for", resource.address))
+                    .help("start each for_each key with the group's own key, as in \"spot|label/team\""),
+            );
+        }
+    }
+    loose
+}
+
+/// A `for_each` over groups and tags has keys made of both, such as `spot|label/team`.
+fn named_in_key<'a>(tag: &Instance, candidates: &[&'a Instance]) -> Option<&'a Instance> {
+    let Some(Key::Name(own)) = tag.address.key else { return None };
+    let is_word = |name: &str| {
+        own.match_indices(name).any(|(at, _)| {
+            !own[..at].ends_with(char::is_alphanumeric) && !own[at + name.len()..].starts_with(char::is_alphanumeric)
+        })
+    };
+    let has_key = |one: &Instance, fits: &dyn Fn(&str) -> bool| {
+        telling_keys(one, candidates).any(|key| matches!(key, Key::Name(name) if fits(&name)))
+    };
+    // No group's name holds these, so what stands before the first is a whole name.
+    let first = own.split(['|', ':', ',', ' ']).next().unwrap_or_default();
+    only(candidates, |one| has_key(one, &|name| name == first)).or_else(|| {
+        let named = only(candidates, |one| has_key(one, &is_word));
+        named.filter(|one| has_key(one, &|name| own.starts_with(name)))
+    })
+}
+
+/// An ASG's planned tags still show those whose tag resource the plan deletes.
+fn remove_deleted(scope: &Scope<'_>, groups: &mut [&mut NodeGroup]) {
+    let before = scope.run.before.iter().flatten().filter(|_| scope.side == Side::After);
+    for old in before.filter(|old| old.address.kind == kind::TAG) {
+        let named =
+            groups.iter_mut().filter(|group| group.managed.is_none() && old.text(ASG_NAME) == Some(&group.name));
+        // Those that stay are put back from their resources.
+        named.for_each(|group| group.tags.retain(|tag| old.values["tag"][0]["key"] != tag.key.as_str()));
+    }
+}

@@ -1,0 +1,143 @@
+//! An attribute of a resource, which in a plan may be known only after apply.
+
+use serde_json::Value as Json;
+
+use super::address::Address;
+use crate::model::group::{Sourced, Tag};
+use crate::source::{Error, Origin, Place, Result, Sym};
+
+/// One instance of a resource or data source.
+#[derive(Clone)]
+pub struct Instance {
+    pub address: Address,
+    pub values: Json,
+    /// A plan's `after_unknown`: true wherever `values` lacks something that will be set.
+    pub unknown: Json,
+    /// Where `values` is in the file.
+    pub origin: Origin,
+}
+
+#[derive(Clone)]
+pub struct Value<'a> {
+    json: &'a Json,
+    unknown: &'a Json,
+    /// The key path in the file, which means little to a reader.
+    in_file: Origin,
+    address: Sym,
+    /// The key path in the resource.
+    path: String,
+    /// The resource's block in a `.tf` file.
+    block: Option<Place>,
+}
+
+impl Instance {
+    pub fn value(&self, block: Option<Place>) -> Value<'_> {
+        let (address, in_file) = (self.address.to_string().into(), self.origin.clone());
+        Value { json: &self.values, unknown: &self.unknown, in_file, address, path: String::new(), block }
+    }
+
+    /// A top-level attribute that is known text.
+    pub fn text(&self, key: &str) -> Option<&str> {
+        self.values[key].as_str().filter(|text| !text.is_empty())
+    }
+
+    /// Whether the plan creates or replaces it.
+    pub fn is_new(&self) -> bool {
+        self.unknown["id"] == true
+    }
+}
+
+impl<'a> Value<'a> {
+    pub fn get(&self, key: &str) -> Self {
+        let path = match self.path.as_str() {
+            "" => key.to_owned(),
+            path if key.contains(['.', '/']) => format!("{path}[\"{key}\"]"),
+            path => format!("{path}.{key}"),
+        };
+        let unknown = if self.is_unknown() { self.unknown } else { &self.unknown[key] };
+        Self { json: &self.json[key], unknown, in_file: self.in_file.key(key), path, ..self.clone() }
+    }
+
+    fn at(&self, index: usize) -> Self {
+        let unknown = if self.is_unknown() { self.unknown } else { &self.unknown[index] };
+        let (in_file, path) = (self.in_file.index(index), format!("{}[{index}]", self.path));
+        Self { json: &self.json[index], unknown, in_file, path, ..self.clone() }
+    }
+
+    /// A nested block, which is written as a list of one.
+    pub fn block(&self, key: &str) -> Self {
+        self.get(key).at(0)
+    }
+
+    pub fn items(&self) -> Vec<Self> {
+        (0..self.json.as_array().map_or(0, Vec::len)).map(|index| self.at(index)).collect()
+    }
+
+    pub fn is_unknown(&self) -> bool {
+        *self.unknown == true
+    }
+
+    /// Whether it, or anything in it, is unknown.
+    pub fn has_unknown(&self) -> bool {
+        fn any(unknown: &Json) -> bool {
+            match unknown {
+                Json::Array(items) => items.iter().any(any),
+                Json::Object(members) => members.values().any(any),
+                other => *other == true,
+            }
+        }
+        any(self.unknown)
+    }
+
+    pub fn is_set(&self) -> bool {
+        !self.json.is_null()
+    }
+
+    pub fn json(&self) -> &'a Json {
+        self.json
+    }
+
+    /// Text that may be long or secret, and so is not interned.
+    pub fn raw(&self) -> Option<&'a str> {
+        self.json.as_str().filter(|text| !text.is_empty())
+    }
+
+    /// A known scalar that is not empty.
+    pub fn text(&self) -> Option<Sym> {
+        match self.json {
+            Json::Number(_) | Json::Bool(_) => Some(self.json.to_string().into()),
+            _ => self.raw().map(Sym::new),
+        }
+    }
+
+    pub fn sourced(&self) -> Option<Sourced<Sym>> {
+        self.text().map(|text| Sourced::new(text, &self.origin()))
+    }
+
+    pub fn number(&self) -> Result<Option<u32>> {
+        if !self.is_set() || *self.json == "" {
+            return Ok(None);
+        }
+        let number = self.text().and_then(|text| text.parse().ok());
+        number.map(Some).ok_or_else(|| Error::at(&self.origin(), "expected a whole number that is not negative"))
+    }
+
+    /// The known items of a list of text.
+    pub fn names(&self) -> Vec<Sourced<Sym>> {
+        self.items().iter().filter_map(Self::sourced).collect()
+    }
+
+    /// The known entries of a map of tags or labels.
+    pub fn tags(&self) -> Vec<Tag> {
+        let entries = self.json.as_object().into_iter().flatten().map(|(key, _)| (key, self.get(key)));
+        let known = entries.filter(|(_, value)| value.is_set());
+        known.map(|(key, value)| Tag::new(key.as_str(), value.text().unwrap_or_default(), &value.origin())).collect()
+    }
+
+    /// Named by the resource's address, and placed in its `.tf` file if that is in the input.
+    pub fn origin(&self) -> Origin {
+        let Some(place) = self.block.clone().or_else(|| self.in_file.place()) else { return self.in_file.clone() };
+        let origin = Origin::text(&place.file, place.span).within(self.address);
+        if self.path.is_empty() { origin } else { origin.within(self.path.as_str()) }
+    }
+}
