@@ -6,6 +6,8 @@ mod options;
 mod real;
 pub mod tags;
 mod template;
+#[cfg(test)]
+mod tests;
 
 pub use membership::{is_kubernetes, owns};
 pub use options::{Options, options};

@@ -109,18 +109,19 @@ fn add_hardware(node: &mut Node, group: &NodeGroup, instance: &InstanceType, ori
 
 /// What user data or an agent decides: a node of the group shows it, and a tag is believed about a device.
 fn add_resources_set_at_boot(node: &mut Node, group: &NodeGroup, member: Option<&Node>) {
-    for resource in &group.machine.unclear {
+    let is_unread = group.is_unknown(Unknown::Labels) && group.is_unknown(Unknown::Taints);
+    let pods = (is_unread && group.machine.max_pods.is_none()).then_some(&Resource::Pods);
+    for resource in group.machine.unclear.iter().chain(pods) {
         if !node.doubts.resources.contains(resource) {
             node.doubts.resources.push(*resource);
         }
     }
     if let Some(member) = member {
         let is_same_type = group.instance_types.len() <= 1;
-        let pods_unread = group.is_unknown(Unknown::Labels) && group.machine.max_pods.is_none();
         for (resource, amount) in member.allocatable.iter() {
             let is_open = node.doubts.resources.contains(&resource)
                 || (resource.is_extended() && node.allocatable.find(resource).is_none());
-            if (is_open && is_same_type) || (resource == Resource::Pods && (is_open || pods_unread)) {
+            if is_open && (is_same_type || resource == Resource::Pods) {
                 let capacity = member.capacity.find(resource).unwrap_or(amount);
                 node.set_resource(resource, capacity, amount, &member.origin_of(Fact::Resource(resource)));
             }

@@ -184,7 +184,11 @@ fn add_managed(node: &mut Node, managed: &Managed, version: Version) {
             effect if version.has(Change::ManagedTaintEffects) => effect,
             effect => Effect::Bogus(Managed::api_name(effect).into()),
         };
-        node.add_taint(Taint { effect, ..listed.taint }, &listed.origin);
+        // The autoscaler lists a taint twice if a tag has it too, to no effect.
+        let taint = Taint { effect, ..listed.taint };
+        if !node.taints.contains(&taint) {
+            node.add_taint(taint, &listed.origin);
+        }
     }
     for tag in managed.tags.iter().filter(|_| version.has(Change::ManagedResourceTags)) {
         if let Meaning::Resource(resource, amount) = tags::parse(tag) {

@@ -8,6 +8,8 @@ mod aws_cli;
 mod document;
 mod merge;
 mod terraform;
+#[cfg(test)]
+pub mod tests;
 mod user_data;
 
 use std::sync::Arc;

@@ -79,7 +79,7 @@ impl Address {
 
     /// Whether this instance is one that `pattern` stands for, in which an absent key is any key.
     pub fn matches(&self, pattern: &Self) -> bool {
-        let fits = |key: Option<Key>, wanted: Option<Key>| wanted.is_none() || key == wanted;
+        let fits = |key: Option<Key>, wanted: Option<Key>| key.zip(wanted).is_none_or(|(key, wanted)| key == wanted);
         (self.is_data, self.kind, self.name) == (pattern.is_data, pattern.kind, pattern.name)
             && fits(self.key, pattern.key)
             && self.module.len() == pattern.module.len()

@@ -17,6 +17,9 @@ use crate::source::{Error, Fields, Result, Sym};
 /// Real configurations nest modules about five deep.
 const MAX_MODULE_DEPTH: usize = 32;
 
+/// Members that are read from a whole resource which was passed along, rather than keys of a map of resources.
+const RESOURCE_ATTRIBUTES: &[&str] = &["id", "name", "latest_version", "default_version", "resources", "rendered"];
+
 /// The steps of one reference, such as `var.subnet_ids[0]`.
 type Reference = Vec<Step>;
 
@@ -134,7 +137,9 @@ enum Symbol {
     Resource(Address),
     /// `count.index`, `each.key` or `each.value`.
     InstanceKey,
-    /// A local, or anything else that the plan does not spell out.
+    /// A local of this module. The plan does not hold their definitions.
+    Local(ModulePath),
+    /// Anything else that the plan does not spell out.
     Hidden,
 }
 
@@ -147,6 +152,8 @@ pub struct Sources {
     pub by_key: bool,
     /// It may come from somewhere else too.
     pub is_open: bool,
+    /// The modules whose locals it uses.
+    pub locals_of: Vec<ModulePath>,
 }
 
 /// The graph of references, grown as it is asked about.
@@ -179,6 +186,7 @@ impl<'a> References<'a> {
                         sources.resources.push(found.clone())
                     }
                     Symbol::InstanceKey => sources.by_key = true,
+                    Symbol::Local(module) => sources.locals_of.push(module.clone()),
                     Symbol::Hidden => sources.is_open = true,
                     _ => {}
                 }
@@ -223,6 +231,7 @@ impl<'a> References<'a> {
                 next.extend(listed.iter().any(|steps| is_each_value(steps)).then(|| Symbol::Each(module.clone())));
                 next
             }
+            Symbol::Local(_) => vec![Symbol::Hidden],
             Symbol::Each(module) => all(&module[..module.len() - 1], &self.config.call(module)?.for_each, None),
             Symbol::Output(module, wanted) => {
                 let outputs = self.config.module(module)?.outputs.iter();
@@ -240,16 +249,21 @@ fn is_each_value(steps: &[Step]) -> bool {
 
 /// What a reference names. `index` is applied to it unless it has its own.
 fn symbol(module: &[Step], steps: &[Step], index: Option<Key>) -> Symbol {
-    let indexed = |step: &Step| Step { key: step.key.or(index), ..*step };
+    // `groups.spot` is another way to write `groups["spot"]`.
+    let indexed = |step: &Step, after: &[Step]| {
+        let member = after.first().filter(|member| !RESOURCE_ATTRIBUTES.contains(&member.name.as_str()));
+        Step { key: step.key.or(member.map(|member| Key::Name(member.name))).or(index), ..*step }
+    };
     let [first, second, rest @ ..] = steps else { return Symbol::Hidden };
     match first.name.as_str() {
-        "var" => Symbol::Variable(module.to_vec(), indexed(second)),
+        "var" => Symbol::Variable(module.to_vec(), indexed(second, rest)),
         "module" => match rest.first() {
-            Some(output) => Symbol::Output([module, &[*second]].concat(), Some(indexed(output))),
-            None => Symbol::Output([module, &[indexed(second)]].concat(), None),
+            Some(output) => Symbol::Output([module, &[*second]].concat(), Some(indexed(output, &rest[1..]))),
+            None => Symbol::Output([module, &[indexed(second, rest)]].concat(), None),
         },
         "each" | "count" => Symbol::InstanceKey,
-        "local" | "self" | "path" | "terraform" => Symbol::Hidden,
+        "local" => Symbol::Local(module.to_vec()),
+        "self" | "path" | "terraform" => Symbol::Hidden,
         _ => Address::of_resource(module.to_vec(), steps).map_or(Symbol::Hidden, |address| {
             // Only a reference to the whole resource, as a splat makes, lists its instances.
             let is_whole = rest.len() == usize::from(address.is_data);

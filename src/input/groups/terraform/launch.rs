@@ -30,7 +30,12 @@ pub fn template<'a>(
     };
     let found = match id.or(name) {
         Some(_) => scope.of_kind(&[kind::TEMPLATE]).filter(is_named).min_by_key(|one| one.address.is_data),
-        None => scope.referred(group, pointer, &[kind::TEMPLATE]),
+        None => {
+            let sources = scope.sources(group, pointer);
+            let is_dynamic = scope.run.config.expression(&group.address, pointer).is_none_or(|it| it.is_null());
+            let modules = if is_dynamic { std::slice::from_ref(&group.address.module) } else { &sources.locals_of };
+            scope.referred_or_beside(group, &sources, modules, &[kind::TEMPLATE])
+        }
     };
     match found.and_then(|found| at_version(scope, found, &version)) {
         Some(found) => read_template(scope, found),
@@ -152,7 +157,11 @@ fn user_data<'a>(scope: &Scope<'a>, launch: &'a Instance, attribute: &str) -> Us
     if !value.is_unknown() {
         return UserData::read(value.raw().unwrap_or_default(), &value.origin());
     }
-    let Some(config) = scope.referred(launch, &format!("/{attribute}"), kind::CLOUDINIT) else {
+    let sources = scope.sources(launch, &format!("/{attribute}"));
+    // A module that exists to render user data renders this one. A local beside the template could be anything.
+    let renderers: Vec<_> =
+        sources.locals_of.iter().filter(|it| it.len() > launch.address.module.len()).cloned().collect();
+    let Some(config) = scope.referred_or_beside(launch, &sources, &renderers, kind::CLOUDINIT) else {
         return UserData::default();
     };
     let contents: Vec<_> = scope.value(config).get("part").items().iter().map(|part| part.get("content")).collect();

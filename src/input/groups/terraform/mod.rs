@@ -14,6 +14,8 @@ mod outputs;
 mod run;
 mod scope;
 mod tags;
+#[cfg(test)]
+mod tests;
 mod value;
 
 pub use hcl::Source;

@@ -89,7 +89,8 @@ fn plan(fields: &Fields<'_>) -> Result<(Vec<Instance>, Vec<Instance>)> {
     // Data sources that have been read, and resources outside `-target`, are not among the changes.
     let prior = state(&object(&object(fields, "prior_state")?, "values")?)?;
     before.extend(prior.iter().filter(|one| !listed.contains(&one.address)).cloned());
-    let planned = state(&object(fields, "planned_values")?)?;
+    // Some tools that imitate a plan write only the planned values.
+    let planned = if fields.has("resource_changes") { Vec::new() } else { state(&object(fields, "planned_values")?)? };
     after.extend(planned.into_iter().chain(prior).filter(|one| listed.insert(one.address.clone())));
     Ok((after, before))
 }

@@ -1,6 +1,6 @@
 //! One side of one plan or state, and the search for what a resource in it refers to.
 
-use super::address::{Address, Key};
+use super::address::{Address, Key, ModulePath};
 use super::config::{References, Sources};
 use super::value::{Instance, Value};
 use super::{Run, Side, Terraform, kind};
@@ -52,13 +52,25 @@ impl<'a> Scope<'a> {
 
     /// The one resource of these types that an unknown attribute refers to.
     pub fn referred(&self, from: &Instance, pointer: &str, kinds: &'a [&'a str]) -> Option<&'a Instance> {
-        let sources = self.sources(from, pointer);
-        let mut candidates = self.among(&sources, kinds);
-        // Locals and dynamic blocks are not in the plan. The value is unknown, so it is of something new.
-        let is_dynamic = self.run.config.expression(&from.address, pointer).is_none_or(|it| it.is_null());
-        if candidates.is_empty() && (sources.is_open || is_dynamic) {
-            let is_beside = |one: &&Instance| one.is_new() && one.address.module.starts_with(&from.address.module);
-            candidates = self.of_kind(kinds).filter(is_beside).collect();
+        pair(from, &self.among(&self.sources(from, pointer), kinds))
+    }
+
+    /// The same, where the plan may hide the reference in a dynamic block or in a local of one of `modules`.
+    /// The value is unknown, so it is that of a new resource, which is looked for in those modules.
+    pub fn referred_or_beside(
+        &self,
+        from: &Instance,
+        sources: &Sources,
+        modules: &[ModulePath],
+        kinds: &'a [&'a str],
+    ) -> Option<&'a Instance> {
+        let mut candidates = self.among(sources, kinds);
+        if candidates.is_empty() {
+            let is_in = |one: &Instance, module: &ModulePath| {
+                one.address.matches(&Address { module: module.clone(), ..one.address.clone() })
+            };
+            candidates
+                .extend(self.of_kind(kinds).filter(|one| one.is_new() && modules.iter().any(|it| is_in(one, it))));
         }
         pair(from, &candidates)
     }
