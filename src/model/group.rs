@@ -51,6 +51,8 @@ pub enum Format {
     TerraformEksModule(EksModule),
     /// `terraform output -json`, which does not tell what made the group.
     TerraformOutput,
+    /// A `google_container_node_pool`.
+    TerraformGke,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,6 +102,8 @@ pub struct NodeGroup {
     /// Autoscaler tags that were put where they never reach the ASG.
     pub stray_tags: Vec<(TagPlace, Tag)>,
     pub managed: Option<Managed>,
+    /// Set for a GKE node pool, which has no tags: its template is made from the node's own settings.
+    pub gke: Option<GkePool>,
     pub machine: Machine,
     /// The instances that the ASG lists.
     pub instance_ids: Vec<Sym>,
@@ -177,6 +181,26 @@ pub struct ManagedTaint {
     /// The autoscaler drops a taint whose value is null.
     pub has_value: bool,
     pub origin: Origin,
+}
+
+/// What a GKE node pool has beyond its `Machine`.
+#[derive(Clone, Debug, Default)]
+pub struct GkePool {
+    /// None where it is chosen when the pool is created.
+    pub name: Option<Sym>,
+    pub provisioning: Provisioning,
+    /// The GPU's type, such as `nvidia-tesla-t4`, and how many each node has.
+    pub accelerator: Option<(Sourced<Sym>, u32)>,
+    /// Pods run in gVisor.
+    pub is_sandboxed: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Provisioning {
+    #[default]
+    Standard,
+    Spot,
+    Preemptible,
 }
 
 /// How a group's machines boot: what the user data tells the kubelet, and the disk.

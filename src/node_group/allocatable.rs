@@ -42,7 +42,7 @@ pub(super) fn add_cpu(node: &mut Node, group: &NodeGroup, capacity: i64, origin:
     node.set_resource(Resource::Cpu, capacity, allocatable.max(0), origin);
 }
 
-fn default_reserved_cpu(millicores: i64) -> i64 {
+pub(super) fn default_reserved_cpu(millicores: i64) -> i64 {
     // From, to, and the share of that band in hundredths of a percent.
     let bands = [(0, 1000, 600), (1000, 2000, 100), (2000, 4000, 50), (4000, i64::MAX, 25)];
     bands.iter().map(|&(from, to, share)| (millicores.clamp(from, to) - from) * share / 10_000).sum()

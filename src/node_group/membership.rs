@@ -20,6 +20,7 @@ pub fn is_kubernetes(group: &NodeGroup) -> bool {
     let is_sign = |key: &str| KUBERNETES_TAGS.iter().any(|sign| key.to_lowercase().contains(sign));
     group.format == Format::Document
         || group.managed.is_some()
+        || group.gke.is_some()
         || group.machine.bootstrap.is_some()
         || group.is_unknown(Unknown::Tags)
         || group.tags.iter().chain(group.stray_tags.iter().map(|(_, tag)| tag)).any(|tag| is_sign(&tag.key))

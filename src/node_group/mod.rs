@@ -1,6 +1,7 @@
 //! The two nodes of a group: the autoscaler's template, and the machine that really boots.
 
 mod allocatable;
+mod gke;
 mod membership;
 mod options;
 mod real;

@@ -2,7 +2,7 @@
 
 use super::tags::{self, Meaning};
 use super::template::copy_label;
-use super::{allocatable, owns};
+use super::{allocatable, gke, owns};
 use crate::model::group::{Bootstrap, NodeGroup, Sourced, Unknown};
 use crate::model::instance::{InstanceType, InstanceTypes};
 use crate::model::labels;
@@ -55,6 +55,10 @@ pub fn is_agent_label(key: &str) -> bool {
 
 /// Every node that the group could boot, the first type's zones first. There is always one.
 pub fn real_nodes(group: &NodeGroup, types: &InstanceTypes, seen: &[Node]) -> Vec<Node> {
+    let new_name = Sym::from(format!("{}-new", group.name));
+    if let Some(pool) = &group.gke {
+        return each_or_unknown(&group.zones).map(|zone| gke::node(group, pool, zone, new_name)).collect();
+    }
     let member = seen.iter().filter(|node| owns(group, node)).min_by_key(|node| !node.ready);
     let member_type = member.and_then(|node| {
         let key = *labels::INSTANCE_TYPE;
@@ -65,8 +69,7 @@ pub fn real_nodes(group: &NodeGroup, types: &InstanceTypes, seen: &[Node]) -> Ve
     let mut nodes = Vec::new();
     for name in each_or_unknown(names) {
         let instance = name.and_then(|name| types.get(name.value));
-        let name_of_node = Sym::from(format!("{}-new", group.name));
-        let mut sized = Node { name: name_of_node, ready: true, origin: group.origin.clone(), ..Node::default() };
+        let mut sized = Node { name: new_name, ready: true, origin: group.origin.clone(), ..Node::default() };
         allocatable::add_pods(&mut sized, group, instance, types);
         allocatable::add_disk(&mut sized, group);
         match name.zip(instance) {
@@ -228,7 +231,7 @@ fn add_well_known_labels(
     }
 }
 
-fn set_or_doubt(node: &mut Node, key: Sym, value: Option<(Sym, &Origin)>) {
+pub(super) fn set_or_doubt(node: &mut Node, key: Sym, value: Option<(Sym, &Origin)>) {
     match value {
         Some((value, origin)) => node.set_label(key, value, origin),
         None if node.labels.get(key).is_none() => node.doubts.label_values.push(key),

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::gke;
 use super::tags::{self, Meaning};
 use crate::model::group::{Managed, NodeGroup, Sourced, Unknown};
 use crate::model::instance::InstanceTypes;
@@ -50,6 +51,9 @@ impl fmt::Display for NoTemplate {
 /// The cloud provider's template, before the autoscaler sanitises it and adds pods.
 pub fn template(group: &NodeGroup, types: &InstanceTypes, rules: Rules) -> Result<Node, NoTemplate> {
     let name = Sym::from(format!("template-node-for-{}", group.name));
+    if let Some(pool) = &group.gke {
+        return Ok(gke::node(group, pool, group.zones.first(), name));
+    }
     let mut node = Node { name, ready: true, origin: group.origin.clone(), ..Node::default() };
     let fixed = Origin::default_from("the autoscaler's default");
     node.set_resource(Resource::Pods, 110, 110, &fixed);
@@ -82,6 +86,7 @@ pub fn template(group: &NodeGroup, types: &InstanceTypes, rules: Rules) -> Resul
 
 /// The requests of the static kube-proxy pod that the group's provider puts on a template.
 pub fn template_proxy(_group: &NodeGroup) -> Option<Resources> {
+    // The AWS and GCE providers agree on it.
     Some([(Resource::Cpu, 100)].into_iter().collect())
 }
 

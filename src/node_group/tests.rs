@@ -1,5 +1,7 @@
 use super::*;
-use crate::model::group::{Managed, ManagedTaint, NodeGroup, Sourced, TEMPLATE_TAG, Tag, Unknown};
+use crate::model::group::{
+    GkePool, Managed, ManagedTaint, NodeGroup, Provisioning, Sourced, TEMPLATE_TAG, Tag, Unknown,
+};
 use crate::model::instance::InstanceTypes;
 use crate::model::labels;
 use crate::model::node::Node;
@@ -109,4 +111,17 @@ fn listed_instances_decide_membership_before_labels() {
     assert!(owns(&group, &node));
     group.instance_ids = vec!["i-1".into()];
     assert!(!owns(&group, &node));
+}
+
+#[test]
+fn a_gke_template_has_the_real_labels_taints_and_reservations() {
+    let pool = GkePool { provisioning: Provisioning::Spot, ..GkePool::default() };
+    let group = NodeGroup { gke: Some(pool), ..group(&["t2a-standard-2"], &["us-east1-b"], &[]) };
+    for node in [template_on("1.36", true, &group).unwrap(), real(&group, &[])] {
+        let found = ["cloud.google.com/gke-spot", &labels::REGION].map(|key| node.labels.text(key));
+        assert_eq!(found, [Some("true"), Some("us-east1")]);
+        assert_eq!(node.taints, [Taint::new(*labels::ARCH, "arm64", Effect::NoSchedule)]);
+        let reserved = |resource| node.capacity.get(resource) - node.allocatable.get(resource);
+        assert_eq!([reserved(Resource::Cpu), reserved(Resource::Memory)], [70, (1024 + 819 + 100) * MIB]);
+    }
 }

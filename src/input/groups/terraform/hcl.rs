@@ -58,7 +58,9 @@ impl Source {
     /// The first block that makes node groups.
     pub fn group_block(&self) -> Option<Origin> {
         let makes_groups = |(header, block): &&(Header, Block)| match header {
-            Header::Resource { is_data, kind, .. } => !is_data && kind::GROUPS.contains(&kind.as_str()),
+            Header::Resource { is_data, kind, .. } => {
+                !is_data && (kind::GROUPS.contains(&kind.as_str()) || *kind == kind::GKE_POOL)
+            }
             Header::Module(_) => block.source.contains("eks"),
         };
         self.blocks.iter().find(makes_groups).map(|(_, block)| Origin::text(&self.file, block.span.clone()))

@@ -34,10 +34,7 @@ pub fn read<'a>(scope: &Scope<'a>, resource: &'a Instance, warnings: &mut Vec<No
     } else {
         Launch::default()
     };
-    let is_default = |key: &str| {
-        let attribute = value.get(key);
-        !attribute.is_set() && (!attribute.is_unknown() || scope.is_left_to_provider(resource, &format!("/{key}")))
-    };
+    let is_default = |key: &str| scope.is_default(resource, &value.get(key), &format!("/{key}"));
 
     let types = value.get("instance_types");
     group.instance_types = types.items().iter().map_while(Value::sourced).collect();
@@ -76,7 +73,7 @@ pub fn read<'a>(scope: &Scope<'a>, resource: &'a Instance, warnings: &mut Vec<No
     Ok((group, Launch { volumes_unknown, ..launch }))
 }
 
-fn managed_taint(block: &Value<'_>) -> Result<ManagedTaint> {
+pub fn managed_taint(block: &Value<'_>) -> Result<ManagedTaint> {
     let [key, value, effect] = ["key", "value", "effect"].map(|key| block.get(key));
     let effect = aws::managed_effect(effect.raw().unwrap_or_default(), &effect.origin())?;
     let taint = Taint::new(key.text().unwrap_or_default(), value.text().unwrap_or_default(), effect);

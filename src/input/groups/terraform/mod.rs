@@ -6,6 +6,7 @@ mod address;
 mod asg;
 mod cluster;
 mod config;
+mod gke;
 mod hcl;
 mod helm;
 mod launch;
@@ -43,15 +44,22 @@ mod kind {
     pub const CLUSTER: &str = "aws_eks_cluster";
     pub const ADDON: &str = "aws_eks_addon";
     pub const HELM: &str = "helm_release";
+    pub const GKE_POOL: &str = "google_container_node_pool";
+    pub const GKE_CLUSTER: &str = "google_container_cluster";
     pub const CLOUDINIT: &[&str] = &["cloudinit_config", "template_cloudinit_config"];
     pub const GROUPS: &[&str] = &[ASG, NODE_GROUP];
     /// Node groups of other clouds, kept only to say that they are passed over.
-    pub const OTHER_GROUPS: &[&str] = &["google_container_node_pool", "azurerm_kubernetes_cluster_node_pool"];
+    pub const OTHER_GROUPS: &[&str] = &["azurerm_kubernetes_cluster_node_pool"];
 
     pub fn is_read(name: &str) -> bool {
-        [GROUPS, OTHER_GROUPS, CLOUDINIT, &[TAG, TEMPLATE, CONFIGURATION, SUBNET, CLUSTER, ADDON, HELM]]
-            .iter()
-            .any(|kinds| kinds.contains(&name))
+        [
+            GROUPS,
+            OTHER_GROUPS,
+            CLOUDINIT,
+            &[TAG, TEMPLATE, CONFIGURATION, SUBNET, CLUSTER, ADDON, HELM, GKE_POOL, GKE_CLUSTER],
+        ]
+        .iter()
+        .any(|kinds| kinds.contains(&name))
     }
 }
 
@@ -97,7 +105,7 @@ impl<'a> Terraform<'a> {
             warnings.push(Notice::at(&run.origin, "planning stopped at an error, so groups may be missing"));
         }
         for other in scope.of_kind(kind::OTHER_GROUPS) {
-            let message = format!("{} is passed over: only AWS groups are read from Terraform", other.address);
+            let message = format!("{} is passed over: only AWS and GKE groups are read", other.address);
             warnings.push(Notice::at(&scope.value(other).origin(), message));
         }
         let resources: Vec<_> = scope.of_kind(kind::GROUPS).filter(|one| !one.address.is_data).collect();
@@ -113,7 +121,9 @@ impl<'a> Terraform<'a> {
             group.machine.cni = cluster::cni(&scope, &group);
             group
         };
-        Ok(Found { groups: read.into_iter().map(finish).collect(), loose_tags })
+        let mut groups: Vec<_> = read.into_iter().map(finish).collect();
+        groups.extend(gke::read_all(&scope, warnings)?);
+        Ok(Found { groups, loose_tags })
     }
 
     fn scopes(&self, side: Side) -> impl Iterator<Item = Scope<'_>> {

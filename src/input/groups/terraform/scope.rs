@@ -39,8 +39,11 @@ impl<'a> Scope<'a> {
         self.references.sources(&instance.address, pointer)
     }
 
-    /// Whether an unknown attribute is one that the provider fills in because nothing sets it.
-    pub fn is_left_to_provider(&self, instance: &Instance, pointer: &str) -> bool {
+    /// Whether nothing sets the attribute at `pointer`. One that the provider fills in is then planned as unknown.
+    pub fn is_default(&self, instance: &Instance, value: &Value<'_>, pointer: &str) -> bool {
+        if !value.is_unknown() {
+            return !value.is_set();
+        }
         let sources = self.sources(instance, pointer);
         sources.resources.is_empty() && !sources.is_open
     }

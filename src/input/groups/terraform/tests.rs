@@ -189,3 +189,11 @@ fn a_bare_output_is_read_and_other_files_are_left_alone() {
     assert_eq!(count(format!(r#"{{"a": {tags}, "b": {{"tags": {tags}}}}}"#)), 2);
     assert_eq!(count(format!(r#"{{"replicas": 1, "annotations": {tags}}}"#)), 0);
 }
+
+#[test]
+fn gke_limits_are_for_each_zone_unless_total() {
+    let (all, warnings) = load(&[fixture!("gke/plan.json")]).unwrap();
+    let brief = |name| Some(group(&all.groups, name)).map(|it| (it.max, it.unknown.clone(), it.machine.labels.len()));
+    assert_eq!([brief("gpu"), brief("spot")], [Some((6, vec![], 1)), Some((20, vec![Unknown::Zones], 1))]);
+    assert!(warnings.is_empty());
+}

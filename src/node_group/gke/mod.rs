@@ -1,0 +1,155 @@
+//! The node of a GKE pool. The GCE provider reads the settings that the node boots with, so this is its template too.
+
+mod machine_type;
+
+use self::machine_type::Size;
+use super::allocatable::default_reserved_cpu;
+use super::real::set_or_doubt;
+use super::template::copy_label;
+use crate::model::group::{Bootstrap, GkePool, NodeGroup, Provisioning, Sourced, Unknown};
+use crate::model::instance::Arch;
+use crate::model::labels;
+use crate::model::node::Node;
+use crate::model::resources::{GIB, MIB, NVIDIA_GPU, Resource};
+use crate::model::taint::{Effect, Taint};
+use crate::source::{Origin, Sym};
+
+const ACCELERATOR: &str = "cloud.google.com/gke-accelerator";
+const SANDBOX: &str = "sandbox.gke.io/runtime";
+
+/// Labels that GKE adds with values that depend on its version or on the cluster.
+const OPEN_LABELS: &[&str] = &[
+    "cloud.google.com/gke-boot-disk",
+    "cloud.google.com/gke-container-runtime",
+    "cloud.google.com/gke-cpu-scaling-level",
+    "cloud.google.com/gke-logging-variant",
+    "cloud.google.com/gke-max-pods-per-node",
+    "cloud.google.com/gke-netd-ready",
+    "cloud.google.com/gke-os-distribution",
+    "cloud.google.com/gke-stack-type",
+    "cloud.google.com/private-node",
+    "iam.gke.io/gke-metadata-server-enabled",
+];
+
+pub(super) fn node(group: &NodeGroup, pool: &GkePool, zone: Option<&Sourced<Sym>>, name: Sym) -> Node {
+    let mut node = Node { name, ready: true, origin: group.origin.clone(), ..Node::default() };
+    node.doubts.labels = group.is_unknown(Unknown::Labels);
+    node.doubts.taints = group.is_unknown(Unknown::Taints);
+    node.doubts.label_values.extend(OPEN_LABELS.iter().map(|key| Sym::new(key)));
+    group.machine.labels.iter().for_each(|label| node.set_label(label.key, label.value, &label.origin));
+    group.machine.taints.iter().for_each(|taint| node.add_taint(taint.value, &taint.origin));
+    add_labels(&mut node, group, pool, zone);
+    add_resources(&mut node, group, pool);
+    add_gke_taints(&mut node, pool);
+    node
+}
+
+fn by_gke() -> Origin {
+    Origin::default_from("GKE")
+}
+
+fn family_of(group: &NodeGroup) -> Option<&'static str> {
+    group.instance_types.first().map(|name| machine_type::family(name.value.as_str()))
+}
+
+fn add_labels(node: &mut Node, group: &NodeGroup, pool: &GkePool, zone: Option<&Sourced<Sym>>) {
+    let gke = by_gke();
+    let (machine, family) = (group.instance_types.first(), family_of(group));
+    let os = if group.machine.bootstrap == Some(Bootstrap::Windows) { "windows" } else { "linux" };
+    let provisioning = match pool.provisioning {
+        Provisioning::Standard => "standard",
+        Provisioning::Spot => "spot",
+        Provisioning::Preemptible => "preemptible",
+    };
+    node.set_label(*labels::HOSTNAME, node.name, &gke);
+    node.set_label(*labels::OS, os, &gke);
+    node.set_label("cloud.google.com/gke-provisioning", provisioning, &gke);
+    if pool.provisioning != Provisioning::Standard {
+        node.set_label(format!("cloud.google.com/gke-{provisioning}"), "true", &gke);
+    }
+    if pool.is_sandboxed {
+        node.set_label(SANDBOX, "gvisor", &gke);
+    }
+    let region = zone.and_then(|zone| zone.value.as_str().rsplit_once('-')).map(|(region, _)| region);
+    for (key, value, source) in [
+        ("cloud.google.com/gke-nodepool".into(), pool.name, None),
+        ("cloud.google.com/machine-family".into(), family.map(Sym::new), machine),
+        (*labels::INSTANCE_TYPE, machine.map(|name| name.value), machine),
+        (*labels::ARCH, family.map(|family| machine_type::arch(family).label().into()), machine),
+        (*labels::ZONE, zone.map(|zone| zone.value), zone),
+        (*labels::REGION, region.map(Sym::new), zone),
+    ] {
+        set_or_doubt(node, key, value.map(|value| (value, source.map_or(&gke, |source| &source.origin))));
+    }
+    for (stable, twin) in [
+        (*labels::ZONE, "topology.gke.io/zone".into()),
+        (*labels::ZONE, *labels::BETA_ZONE),
+        (*labels::REGION, *labels::BETA_REGION),
+        (*labels::INSTANCE_TYPE, *labels::BETA_INSTANCE_TYPE),
+        (*labels::ARCH, *labels::BETA_ARCH),
+        (*labels::OS, *labels::BETA_OS),
+    ] {
+        copy_label(node, stable, twin);
+    }
+}
+
+fn add_gke_taints(node: &mut Node, pool: &GkePool) {
+    let has_gpus = node.labels.text(ACCELERATOR).is_some() || node.doubts.label_values.contains(&ACCELERATOR.into());
+    for (applies, key, value) in [
+        (has_gpus, NVIDIA_GPU.name(), "present"),
+        (node.labels.text(&labels::ARCH) == Some(Arch::Arm64.label()), labels::ARCH.as_str(), "arm64"),
+        (node.labels.text(&labels::OS) == Some("windows"), "node.kubernetes.io/os", "windows"),
+        (pool.is_sandboxed, SANDBOX, "gvisor"),
+    ] {
+        if applies && !node.has_taint(key) {
+            node.add_taint(Taint::new(key, value, Effect::NoSchedule), &by_gke());
+        }
+    }
+}
+
+fn add_resources(node: &mut Node, group: &NodeGroup, pool: &GkePool) {
+    let or_default =
+        |set: &Option<Sourced<u32>>, default| set.clone().unwrap_or_else(|| Sourced::new(default, &by_gke()));
+    let pods = or_default(&group.machine.max_pods, 110);
+    node.set_resource(Resource::Pods, pods.value.into(), pods.value.into(), &pods.origin);
+
+    // Container-Optimized OS keeps about 4.2 GiB of the disk, and the file system 1.6%.
+    let disk = or_default(&group.machine.disk_gib, 100);
+    let bytes = i64::from(disk.value) * GIB;
+    let capacity = (bytes - bytes / 64 - 4300 * MIB).max(0);
+    let reserved = (bytes / 2).min(6 * GIB + bytes / 100 * 35).min(100 * GIB);
+    node.set_resource(Resource::EphemeralStorage, capacity, (capacity - capacity / 10 - reserved).max(0), &disk.origin);
+
+    let is_linux = group.machine.bootstrap != Some(Bootstrap::Windows);
+    match group.instance_types.first().and_then(|name| Some((machine_type::size(&name.value)?, &name.origin))) {
+        Some((size, origin)) if is_linux => add_cpu_and_memory(node, size, origin),
+        _ => node.doubts.resources.extend([Resource::Cpu, Resource::Memory]),
+    }
+    if let Some((model, count)) = &pool.accelerator {
+        node.set_label(ACCELERATOR, model.value, &model.origin);
+        node.set_resource(*NVIDIA_GPU, (*count).into(), (*count).into(), &model.origin);
+    } else if family_of(group).is_some_and(machine_type::has_own_gpus) {
+        node.doubts.label_values.push(ACCELERATOR.into());
+        node.doubts.resources.push(*NVIDIA_GPU);
+    }
+    node.doubts.resources.extend(&group.machine.unclear);
+}
+
+fn add_cpu_and_memory(node: &mut Node, size: Size, origin: &Origin) {
+    let cpu = i64::from(size.vcpus) * 1000;
+    let reserved = if size.is_shared_core { 1060 } else { default_reserved_cpu(cpu) };
+    node.set_resource(Resource::Cpu, cpu, cpu - reserved, origin);
+
+    let nominal = i64::from(size.memory_mib);
+    // From and to in GiB, and the share of that band in percent.
+    let bands = [(0, 4, 25), (4, 8, 20), (8, 16, 10), (16, 128, 6), (128, 1 << 32, 2)];
+    let banded =
+        bands.iter().map(|&(from, to, share)| (nominal.clamp(from << 10, to << 10) - (from << 10)) * share / 100);
+    let reserved = banded.sum::<i64>().max(255) + 100;
+    // The kernel keeps a 64th and about 80 MiB, give or take 1% of the whole.
+    let capacity = (nominal - nominal / 64 - 80).max(0);
+    let left = |capacity: i64| (capacity - reserved).max(0) * MIB;
+    node.set_resource(Resource::Memory, capacity * MIB, left(capacity), origin);
+    let margin = nominal / 100 + 64;
+    node.doubts.memory = Some(left(capacity - margin)..=left(capacity + margin));
+}
