@@ -1,1 +1,136 @@
+//! Documents → model and settings. Each document is recognised by its content.
+
+pub mod descheduler;
 pub mod groups;
+pub mod kubernetes;
+pub mod recordings;
+pub mod surroundings;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use self::groups::Groups;
+use self::kubernetes::{Collector, Kubernetes};
+use crate::source::{Doc, Error, File, Notice, Result, Sym, split};
+
+/// Documents parsed at a time. Only what is distinct outlives its batch, which bounds memory on a large dump.
+const BATCH: usize = 4096;
+
+/// Lists of lists are rare even two deep.
+const MAX_LIST_DEPTH: usize = 8;
+
+/// Everything that was read.
+#[derive(Clone, Default)]
+pub struct Input {
+    pub groups: Groups,
+    pub kubernetes: Kubernetes,
+    pub surroundings: Vec<surroundings::Surrounding>,
+    pub descheduler: Vec<descheduler::Found>,
+    /// How many documents of each kind had no bearing on us.
+    pub passed_over: BTreeMap<Sym, usize>,
+    pub warnings: Vec<Notice>,
+}
+
+enum Document {
+    Kubernetes(kubernetes::Object),
+    Group(Box<groups::Part>),
+    Surrounding(Box<surroundings::Surrounding>),
+    Descheduler(Box<descheduler::Found>),
+    Other(Sym),
+}
+
+/// Gathers documents from any number of files.
+#[derive(Default)]
+pub struct Reader {
+    kubernetes: Collector,
+    groups: Vec<groups::Part>,
+    namespace: Sym,
+    /// What needs no further work.
+    rest: Input,
+}
+
+impl Reader {
+    /// `namespace` is for manifests that name none.
+    pub fn new(namespace: Sym) -> Self {
+        Self { kubernetes: Collector::new(namespace), namespace, ..Self::default() }
+    }
+
+    pub fn read(&mut self, files: &[Arc<File>]) -> Result<()> {
+        let mut structured = Vec::new();
+        for file in files {
+            match groups::read_text(file)? {
+                Some(part) => self.groups.push(part),
+                None => structured.push(file),
+            }
+        }
+        // Results are gathered before they are checked, so that the first error is the same on every run.
+        let chunks: Vec<_> = structured.into_par_iter().map(split).collect();
+        let chunks: Vec<_> = chunks.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+        for batch in chunks.chunks(BATCH) {
+            let parsed: Vec<_> = batch
+                .par_iter()
+                .map(|chunk| chunk.read(|doc| recognise(doc, chunk.list_kind, self.namespace, 0)))
+                .collect();
+            for documents in parsed {
+                documents?.into_iter().for_each(|document| self.add(document));
+            }
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, document: Document) {
+        match document {
+            Document::Kubernetes(object) => self.kubernetes.add(object),
+            Document::Group(part) => self.groups.push(*part),
+            Document::Surrounding(found) => self.rest.surroundings.push(*found),
+            Document::Descheduler(found) => self.rest.descheduler.push(*found),
+            Document::Other(kind) => *self.rest.passed_over.entry(kind).or_default() += 1,
+        }
+    }
+
+    pub fn finish(self) -> Result<Input> {
+        let mut warnings = Vec::new();
+        let groups = groups::assemble(self.groups, &mut warnings)?;
+        let kubernetes = self.kubernetes.finish(&mut warnings)?;
+        Ok(Input { groups, kubernetes, warnings, ..self.rest })
+    }
+}
+
+fn recognise(doc: &Doc<'_>, list_kind: Option<Sym>, namespace: Sym, depth: usize) -> Result<Vec<Document>> {
+    let each = |list: &Doc<'_>, kind: Option<Sym>| -> Result<Vec<Document>> {
+        if depth == MAX_LIST_DEPTH {
+            return Err(Error::at(&list.origin, format!("lists are nested more than {MAX_LIST_DEPTH} deep")));
+        }
+        let items: Result<Vec<_>> =
+            list.items()?.iter().map(|item| recognise(item, kind, namespace, depth + 1)).collect();
+        Ok(items?.into_iter().flatten().collect())
+    };
+    let unrecognised = || Document::Other("unrecognised".into());
+    if doc.is_list() {
+        return each(doc, list_kind);
+    }
+    if !doc.is_object() {
+        return Ok((!doc.is_null()).then(unrecognised).into_iter().collect());
+    }
+    let fields = doc.fields()?;
+    let kind = fields.text("kind");
+    if let Some(items) = fields.has("items").then(|| fields.get("items")).flatten().filter(Doc::is_list) {
+        return each(&items, kind);
+    }
+    let object = kubernetes::read(&fields, kind, list_kind)?;
+    let mut documents = Vec::new();
+    if !object.as_ref().is_some_and(kubernetes::Object::is_pod_or_node) {
+        // One document can matter to several readers: an eksctl config holds both groups and Fargate profiles.
+        documents.extend(groups::read(doc, &fields)?.map(|part| Document::Group(Box::new(part))));
+        documents
+            .extend(surroundings::read(&fields, kind, namespace)?.map(|found| Document::Surrounding(Box::new(found))));
+        documents.extend(descheduler::read(&fields, kind)?.map(|found| Document::Descheduler(Box::new(found))));
+    }
+    documents.extend(object.map(Document::Kubernetes));
+    if documents.is_empty() {
+        documents.push(kind.map_or_else(unrecognised, Document::Other));
+    }
+    Ok(documents)
+}

@@ -6,7 +6,7 @@ use super::node::Node;
 use super::pod::Pod;
 use super::storage::{Claim, PersistentVolume, StorageClass};
 use super::time::Time;
-use super::workload::Workload;
+use super::workload::{Kind, Workload};
 use crate::source::Sym;
 
 /// In the order of the input.
@@ -20,6 +20,17 @@ pub struct Objects {
     pub volumes: Vec<PersistentVolume>,
     pub storage_classes: Vec<StorageClass>,
     pub namespaces: Vec<(Sym, Labels)>,
+    /// The kinds that the input holds a dump of. An absent object of such a kind is missing, not unknown.
+    pub dumped: Vec<Referent>,
     /// The newest creation, start, transition or heartbeat time on any of them.
     pub newest: Option<Time>,
+}
+
+/// A kind of object that a pod can refer to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Referent {
+    Workload(Kind),
+    Claim,
+    Volume,
+    StorageClass,
 }

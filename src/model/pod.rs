@@ -41,6 +41,8 @@ pub struct Status {
     pub nominated: Option<Sym>,
     /// Why a pod has failed, such as `OutOfpods`.
     pub reason: Option<Sym>,
+    /// Summed over its regular containers.
+    pub restarts: u32,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
@@ -76,6 +78,8 @@ pub struct PodClass {
     /// Only those that the autoscaler, the descheduler or the kubelet read.
     pub annotations: Labels,
     pub owner: Option<Owner>,
+    /// The name of a pod that has no owner. Such a pod is a class of its own, with its own origin.
+    pub bare_name: Option<Sym>,
     /// The pod or the pod template: the object that has `metadata` and `spec`.
     pub origin: Origin,
     /// Whether a reference to an absent object can be called missing rather than unknown.

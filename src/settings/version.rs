@@ -76,6 +76,7 @@ changes! {
     34 BadTemplateSkipped "A group without a template is skipped; before, it stops every group.",
     34 CordonByDefault "Nodes are cordoned before they are removed.",
     34 TaintsUnnamed "The taint reason reads `had untolerated taint(s)`.",
+    34 ClaimInUseWording "The ReadWriteOncePod reason starts `node(s) unavailable due to`.",
     34 AmdGpus "AMD GPUs make a node a GPU node.",
     35 IntelGpus "Intel and Gaudi accelerators make a node a GPU node.",
     35 QuotaWording "The cluster-limit reason reads `exceeded quota: \"cluster-wide\"`.",

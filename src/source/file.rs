@@ -9,7 +9,7 @@ use super::locate::Index;
 use super::{Error, Notice, Result};
 
 /// What is read from a folder. A file that is named outright is read whatever its name.
-const EXTENSIONS: &[&str] = &["json", "yaml", "yml"];
+const EXTENSIONS: &[&str] = &["json", "yaml", "yml", "tfstate", "tf"];
 
 /// Bytes between two entries of the line table. A table of every line would be a quarter of a large dump.
 const LINE_BLOCK: usize = 1024;
@@ -41,7 +41,13 @@ impl File {
             None => String::from_utf8(bytes).unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into_owned()),
         };
         if text.bytes().take(4096).any(|byte| byte == 0) {
-            return Err(Error::new(format!("{name} is a binary file, not JSON or YAML")));
+            let error = Error::new(format!("{name} is a binary file, not JSON or YAML"));
+            let is_zip = text.starts_with("PK\x03\x04");
+            return Err(if is_zip {
+                error.help(format!("if it is a Terraform plan: terraform show -json {name} > plan.json"))
+            } else {
+                error
+            });
         }
         Ok(Self::new(name, text))
     }

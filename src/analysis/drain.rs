@@ -1,0 +1,188 @@
+//! Whether the autoscaler can remove each node, taken on its own, and how it would go about it.
+
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+
+use super::explain::NodeCounts;
+use super::forecast::forecast;
+pub use super::forecast::{Eviction, Forecast};
+use crate::autoscaler::limits::Totals;
+use crate::autoscaler::scale_down::{Deletion, Reason, Spent, Triage, Utilization, ineligible, relocate};
+use crate::autoscaler::{Placer, View, hide_expendable};
+use crate::cluster::{ClassId, Cluster, NodeId, NodeState, PodId};
+use crate::model::pod::SAFE_TO_EVICT;
+use crate::model::workload::Id;
+use crate::scheduler::{Plugin, Probe};
+use crate::source::{Origin, Sym};
+
+#[derive(Serialize)]
+pub struct Report {
+    pub nodes: Vec<NodeReport>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct NodeReport {
+    pub name: Sym,
+    pub group: Option<Sym>,
+    pub removable: bool,
+    /// The first blocker, which is the one that upstream logs.
+    pub reason: Option<Reason>,
+    pub utilization: Utilization,
+    pub blockers: Vec<Blocker>,
+    /// Empty unless the node is removable.
+    #[serde(flatten)]
+    pub forecast: Forecast,
+}
+
+#[derive(Serialize)]
+pub struct Blocker {
+    pub reason: Reason,
+    pub pod: Option<Id>,
+    pub detail: String,
+    pub origins: Vec<Origin>,
+    pub fix: Option<String>,
+}
+
+pub fn report(cluster: &mut Cluster, view: View<'_>, nodes: &[NodeId]) -> Report {
+    cluster.fork(|cluster| {
+        hide_expendable(cluster, view.settings);
+        let totals = Totals::of(cluster, view.settings);
+        Report { nodes: nodes.iter().map(|node| assess(cluster, view, &totals, *node)).collect() }
+    })
+}
+
+fn assess(cluster: &mut Cluster, view: View<'_>, totals: &Totals, node: NodeId) -> NodeReport {
+    let state = cluster.node(node);
+    let (name, group, utilization) =
+        (state.node.name, state.group.map(|id| view.groups[id].name), Utilization::of(cluster, state, view));
+    let minimum = totals.minimum_at_stake(&state.node, view.settings);
+    let mut blockers: Vec<Blocker> =
+        ineligible(cluster, state, view).map(|reason| about_node(reason, state, view, utilization)).collect();
+    let Triage { to_move, blocks, finishing } = Triage::of(cluster, node, view, &Spent::default());
+    let id_of = |cluster: &Cluster, pod: Option<PodId>| pod.map(|pod| cluster.pod(pod).id);
+    blockers.extend(blocks.into_iter().map(|(resident, block)| Blocker {
+        reason: block.reason,
+        pod: id_of(cluster, resident.pod),
+        detail: block.detail,
+        origins: vec![block.origin],
+        fix: Some(block.fix),
+    }));
+
+    let mut destinations: FxHashMap<PodId, NodeId> = FxHashMap::default();
+    cluster.fork(|cluster| {
+        relocate(
+            cluster,
+            view,
+            &mut Placer::new(view.settings),
+            (node, &to_move),
+            |_| true,
+            |cluster, resident, to| {
+                match to {
+                    Some(to) => destinations.extend(resident.pod.map(|pod| (pod, to))),
+                    None => blockers.push(Blocker {
+                        pod: id_of(cluster, resident.pod),
+                        ..no_place(cluster, view, resident.class, node)
+                    }),
+                }
+                true
+            },
+        )
+    });
+    blockers.extend(minimum.map(|limit| {
+        plain(Reason::MinimalResourceLimitExceeded, format!("the cluster would fall below the minimum of {limit}"))
+    }));
+    blockers.extend(finishing.iter().map(|pod| Blocker {
+        pod: id_of(cluster, Some(*pod)),
+        origins: vec![cluster.spec_of(*pod).annotation_origin(SAFE_TO_EVICT)],
+        ..plain(Reason::BlockedByOnCompletionPod, "the node waits for it to finish".to_owned())
+    }));
+
+    let deletion = Deletion { node, is_drain: !to_move.is_empty() };
+    let forecast = if blockers.is_empty() {
+        forecast(cluster, view.settings, deletion, &destinations)
+    } else {
+        Forecast::default()
+    };
+    NodeReport {
+        name,
+        group,
+        removable: blockers.is_empty(),
+        reason: blockers.first().map(|blocker| blocker.reason),
+        utilization,
+        blockers,
+        forecast,
+    }
+}
+
+fn plain(reason: Reason, detail: String) -> Blocker {
+    Blocker { reason, pod: None, detail, origins: Vec::new(), fix: None }
+}
+
+fn about_node(reason: Reason, state: &NodeState, view: View<'_>, utilization: Utilization) -> Blocker {
+    let group = state.group.map(|id| &view.groups[id]);
+    let (detail, origin) = match (reason, group) {
+        (Reason::ScaleDownDisabled, _) => ("the autoscaler runs with --scale-down-enabled=false".to_owned(), None),
+        (Reason::NotAutoscaled, Some(group)) => (
+            format!("the autoscaler does not manage its group \"{}\"", group.name),
+            Some(group.definition.origin.clone()),
+        ),
+        (Reason::NotAutoscaled, None) => ("no node group in the input lists it".to_owned(), None),
+        (Reason::NodeGroupMinSizeReached, Some(group)) => (
+            format!("group \"{}\" is at its minimum of {}", group.name, group.min),
+            Some(group.definition.origin.clone()),
+        ),
+        (Reason::CurrentlyBeingDeleted, _) => (
+            "the autoscaler has already tainted it for deletion".to_owned(),
+            Some(state.node.origin.keys("spec.taints")),
+        ),
+        (Reason::ScaleDownDisabledAnnotation, _) => {
+            let origin = state
+                .node
+                .origin
+                .keys("metadata.annotations")
+                .key("cluster-autoscaler.kubernetes.io/scale-down-disabled");
+            ("it is annotated scale-down-disabled: \"true\"".to_owned(), Some(origin))
+        }
+        (Reason::ScaleDownUnreadyDisabled, _) => {
+            ("it is not Ready, and --scale-down-unready-enabled is off".to_owned(), None)
+        }
+        _ => {
+            let Utilization { resource, share, threshold } = utilization;
+            (
+                format!(
+                    "{:.1}% of its {resource} is requested; the threshold is {:.0}%",
+                    share * 100.0,
+                    threshold * 100.0
+                ),
+                None,
+            )
+        }
+    };
+    Blocker { origins: origin.into_iter().collect(), ..plain(reason, detail) }
+}
+
+/// Names the nearest miss among the other nodes, and counts the rest by reason.
+fn no_place(cluster: &Cluster, view: View<'_>, class: ClassId, leaving: NodeId) -> Blocker {
+    let probe = Probe::new(cluster, class, view.settings.version);
+    let others = || cluster.nodes().filter(|state| state.id != leaving);
+    let misses = |state: &&NodeState| {
+        Plugin::ALL.into_iter().filter(|plugin| !probe.passes(*plugin, state)).count()
+            + usize::from(state.node.unschedulable)
+    };
+    let Some(nearest) = others().min_by_key(misses) else {
+        return plain(Reason::NoPlaceToMovePods, "there is no other node".to_owned());
+    };
+    let verdict = probe.verdict(nearest);
+    let clauses: Vec<&str> = verdict.clauses().map(|clause| &*clause.text).collect();
+    let why = if clauses.is_empty() { "the node is cordoned".to_owned() } else { clauses.join("; ") };
+    let counts = NodeCounts::of(&probe, others(), view.settings.version);
+    let detail = match counts.total {
+        1 => format!("it does not fit {}, the only other node: {why}", nearest.node.name),
+        total => format!("it fits none of the {total} other nodes; the nearest is {}: {why}", nearest.node.name),
+    };
+    Blocker {
+        origins: verdict.clauses().flat_map(|clause| clause.origins.first().cloned()).collect(),
+        ..plain(Reason::NoPlaceToMovePods, detail)
+    }
+}

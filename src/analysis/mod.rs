@@ -1,0 +1,11 @@
+//! The answers that the commands give, as data. `report` lays them out.
+
+pub mod check;
+pub mod diff;
+pub mod drain;
+pub mod explain;
+mod forecast;
+pub mod replay;
+pub mod simulate;
+pub mod subjects;
+pub mod templates;

@@ -1,0 +1,227 @@
+//! Which group grows, by how much, and why the others do not.
+
+pub mod balance;
+pub mod estimate;
+mod expander;
+mod pods;
+
+use serde::Serialize;
+
+use self::estimate::Estimate;
+pub(super) use self::pods::{pods_to_help, too_soon};
+use super::limits::Totals;
+use super::templates::{Template, Templates};
+use super::{Skip, View};
+use crate::cluster::{ClassId, Cluster, GroupId, PodId, Table};
+use crate::scheduler::Probe;
+use crate::settings::version::Change;
+use crate::source::Sym;
+
+/// Identical pods, and how many of them.
+pub type Batch = (ClassId, u32);
+
+/// One decision.
+#[derive(Clone, Debug, Default)]
+pub struct ScaleUp {
+    /// More than one where similar groups are balanced.
+    pub steps: Vec<Step>,
+    /// The pods that it is for.
+    pub pods: Vec<Batch>,
+    /// One of them.
+    pub first_pod: Option<PodId>,
+    /// Why the winner won.
+    pub why: String,
+    /// The groups that upstream could as well have picked, at random.
+    pub alternatives: Vec<Sym>,
+    pub others: Vec<Loser>,
+    /// The limit that made it smaller than the pods need.
+    pub capped_by: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Step {
+    pub group: GroupId,
+    pub from: u32,
+    pub to: u32,
+}
+
+/// Why a group did not win.
+#[derive(Clone, Debug, Serialize)]
+pub struct Loser {
+    pub group: Sym,
+    pub stage: Stage,
+    pub why: String,
+}
+
+/// How far a group got. Later is nearer to winning.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stage {
+    NoPodFits,
+    Skipped,
+    Outscored,
+}
+
+/// A group that could help, as the expanders see it.
+struct Candidate<'a> {
+    group: GroupId,
+    template: &'a Template,
+    similar: Vec<GroupId>,
+    estimate: Estimate,
+}
+
+pub(super) fn decide(
+    cluster: &mut Cluster,
+    view: View<'_>,
+    templates: &Templates,
+    skips: &Table<GroupId, Option<Skip>>,
+    waiting: &[PodId],
+    rng: &mut fastrand::Rng,
+) -> Option<ScaleUp> {
+    let settings = view.settings;
+    let batches = pods::batches(cluster, waiting);
+    let open = |id: GroupId| templates.get(id).filter(|_| skips[id].is_none() && !batches.is_empty());
+    let fitting: Table<GroupId, Vec<Batch>> = view
+        .groups
+        .ids()
+        .map(|id| open(id).map(|template| fitting_batches(cluster, view, template, &batches)).unwrap_or_default())
+        .collect();
+    if fitting.values().iter().all(Vec::is_empty) {
+        return None;
+    }
+    let totals = Totals::of(cluster, settings);
+    let mut candidates = Vec::new();
+    for (group, batches) in fitting.iter().filter(|(_, batches)| !batches.is_empty()) {
+        let template = templates.get(group)?;
+        let is_similar = |other: &GroupId| {
+            *other != group
+                && batches.iter().all(|batch| fitting[*other].contains(batch))
+                && templates
+                    .get(*other)
+                    .is_some_and(|other| balance::difference(cluster, template, other, settings).is_none())
+        };
+        let similar: Vec<GroupId> =
+            if settings.up.balance { view.groups.ids().filter(is_similar).collect() } else { Vec::new() };
+        let headroom = similar
+            .iter()
+            .chain([&group])
+            .map(|id| view.groups[*id].max - view.groups[*id].size)
+            .fold(0, u32::saturating_add);
+        let limits = [Some(headroom), totals.room_for_nodes(settings)]
+            .map(|limit| limit.filter(|_| settings.has(Change::HeadroomLimit)));
+        let limit = limits
+            .into_iter()
+            .chain([Some(settings.up.max_nodes_per_scale_up).filter(|limit| *limit > 0)])
+            .flatten()
+            .min();
+        let estimate = estimate::pack(cluster, group, template, batches, limit, settings);
+        candidates.extend((estimate.nodes > 0).then_some(Candidate { group, template, similar, estimate }));
+    }
+    let choice = expander::choose(cluster, view, &candidates, rng)?;
+    let winner = &candidates[choice.winner];
+    let room = totals.room(&winner.template.node, settings).filter(|(room, _)| *room < winner.estimate.nodes);
+    let wanted = room.map_or(winner.estimate.nodes, |(room, _)| room);
+    let steps = balance::share(view, [winner.group].into_iter().chain(winner.similar.iter().copied()), wanted);
+    let is_full = steps.iter().all(|step| step.to == view.groups[step.group].max);
+    let is_short = winner.estimate.is_cut_short || steps.iter().map(|step| step.to - step.from).sum::<u32>() < wanted;
+    let capped_by = room.map(|(_, limit)| limit.to_string()).or_else(|| {
+        let is_total = totals.room_for_nodes(settings) == Some(wanted);
+        is_short.then(|| {
+            if is_full {
+                "its maximum size"
+            } else if is_total {
+                "--max-nodes-total"
+            } else {
+                "--max-nodes-per-scaleup"
+            }
+            .to_owned()
+        })
+    });
+
+    let is_growing = |id: GroupId| steps.iter().any(|step| step.group == id);
+    let mut others: Vec<Loser> = choice
+        .losers
+        .into_iter()
+        .filter(|(id, _)| !is_growing(*id))
+        .map(|(id, why)| loser(view, id, Stage::Outscored, why))
+        .collect();
+    let example = winner.estimate.pods.first()?.0;
+    for (id, group) in
+        view.groups.iter().filter(|(id, _)| !is_growing(*id) && !candidates.iter().any(|c| c.group == *id))
+    {
+        others.push(match (skips[id], templates.get(id)) {
+            (None, Some(template)) => {
+                loser(view, id, Stage::NoPodFits, first_obstacle(cluster, view, template, example))
+            }
+            (skip, _) => loser(view, id, Stage::Skipped, skip.unwrap_or(Skip::NoTemplate).describe(group, settings)),
+        });
+    }
+    others.sort_by_key(|loser| std::cmp::Reverse(loser.stage));
+    Some(ScaleUp {
+        alternatives: choice.tied.into_iter().filter(|id| !is_growing(*id)).map(|id| view.groups[id].name).collect(),
+        steps,
+        pods: winner.estimate.pods.clone(),
+        first_pod: waiting.iter().copied().find(|pod| cluster.pod(*pod).class == example),
+        why: choice.why,
+        others,
+        capped_by,
+    })
+}
+
+fn loser(view: View<'_>, group: GroupId, stage: Stage, why: String) -> Loser {
+    Loser { group: view.groups[group].name, stage, why }
+}
+
+fn fitting_batches(cluster: &mut Cluster, view: View<'_>, template: &Template, batches: &[Batch]) -> Vec<Batch> {
+    cluster.fork(|cluster| {
+        let node = cluster.imagine_node(template.node.clone(), None, &template.pods);
+        batches
+            .iter()
+            .copied()
+            .filter(|(class, _)| Probe::new(cluster, *class, view.settings.version).fits(cluster.node(node)))
+            .collect()
+    })
+}
+
+fn first_obstacle(cluster: &mut Cluster, view: View<'_>, template: &Template, class: ClassId) -> String {
+    cluster.fork(|cluster| {
+        let node = cluster.imagine_node(template.node.clone(), None, &template.pods);
+        let verdict = Probe::new(cluster, class, view.settings.version).verdict(cluster.node(node));
+        verdict.clauses().next().map_or_else(|| "no pod could be packed on it".to_owned(), |clause| clause.text.clone())
+    })
+}
+
+/// `--enforce-node-group-min-size`.
+pub(super) fn to_minimum(
+    cluster: &Cluster,
+    view: View<'_>,
+    templates: &Templates,
+    skips: &Table<GroupId, Option<Skip>>,
+) -> Vec<ScaleUp> {
+    let totals = Totals::of(cluster, view.settings);
+    let short = view.groups.iter().filter(|(id, group)| group.size < group.min && skips[*id].is_none());
+    let scale_up = |(id, group): (GroupId, &super::Group)| {
+        let room = totals.room(&templates.get(id)?.node, view.settings).map_or(u32::MAX, |(room, _)| room);
+        let step = Step { group: id, from: group.size, to: group.min.min(group.size.saturating_add(room)) };
+        Some(ScaleUp { steps: vec![step], why: "below its minimum size".to_owned(), ..ScaleUp::default() })
+    };
+    short.filter_map(scale_up).collect()
+}
+
+/// Why the autoscaler does nothing for a pod, whatever the groups. None for a pod that it does act on.
+pub fn why_ignored(pod: &crate::model::pod::PodClass, settings: &crate::settings::Settings) -> Option<String> {
+    if let Some(gate) = pod.gates.first() {
+        Some(format!("scheduling gate \"{gate}\" holds it back"))
+    } else if let Some(node) = pod.node_name {
+        Some(format!("it names its node, {node}, and so is never scheduled"))
+    } else if pod.is_daemon() {
+        Some("a DaemonSet pod can only go on its own node".to_owned())
+    } else if pod.priority < settings.expendable_cutoff {
+        Some(format!(
+            "its priority {} is below the cutoff of {}, so it is expendable",
+            pod.priority, settings.expendable_cutoff
+        ))
+    } else {
+        None
+    }
+}

@@ -1,0 +1,263 @@
+//! The cluster, its node groups and the settings: the state that every command starts from.
+
+use std::sync::Arc;
+
+use serde::{Serialize, Serializer};
+
+use super::View;
+use super::limits::Limit;
+use super::templates::is_lifted_after_boot;
+use crate::cluster::{ClassId, Cluster, GroupId, NodeId, Table};
+use crate::model::group::{Format, NodeGroup, Unknown};
+use crate::model::instance::InstanceTypes;
+use crate::model::labels::Labels;
+use crate::model::node::Node;
+use crate::model::objects::Objects;
+use crate::model::pod::{PodClass, SYSTEM_CLUSTER_CRITICAL};
+use crate::model::resources::{Resource, Resources};
+use crate::model::time::Time;
+use crate::node_group::{self, NoTemplate, Options, Rules};
+use crate::settings::Settings;
+use crate::settings::version::Change;
+use crate::source::{Origin, Sym};
+
+#[derive(Clone)]
+pub struct World {
+    pub settings: Settings,
+    pub cluster: Cluster,
+    pub groups: Table<GroupId, Group>,
+    pub now: Time,
+    instance_types: Arc<InstanceTypes>,
+    /// The input's nodes, which tell what real ones look like.
+    seen: Arc<[Node]>,
+}
+
+#[derive(Clone)]
+pub struct Group {
+    pub definition: Arc<NodeGroup>,
+    pub name: Sym,
+    /// The bounds that the autoscaler goes by; `--nodes` beats the group's own.
+    pub min: u32,
+    pub max: u32,
+    /// The desired size.
+    pub size: u32,
+    pub discovered: bool,
+    pub is_kubernetes: bool,
+    pub options: Options,
+    /// The cloud provider's template, before it is sanitised.
+    pub cloud_template: Result<Arc<Node>, NoTemplate>,
+    /// The stand-in for kube-proxy that the provider puts on that template.
+    pub proxy: Option<ClassId>,
+    /// Every node that it could boot: each instance type in each zone. Never empty.
+    pub real: Vec<Arc<Node>>,
+    /// The same nodes once their agents have started and lifted their startup taints.
+    pub settled: Vec<Arc<Node>>,
+}
+
+/// Why a group is passed over in a scale-up, whatever the pod.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Skip {
+    NotKubernetes,
+    NotDiscovered,
+    Unhealthy,
+    Backoff,
+    MaxSize,
+    NoTemplate,
+    ClusterLimit(Limit),
+}
+
+impl Skip {
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::NotKubernetes => "not-kubernetes",
+            Self::NotDiscovered => "not-discovered",
+            Self::Unhealthy => "unhealthy",
+            Self::Backoff => "backoff",
+            Self::MaxSize => "max-size",
+            Self::NoTemplate => "no-template",
+            Self::ClusterLimit(_) => "cluster-limit",
+        }
+    }
+
+    /// Our words for it.
+    pub fn describe(self, group: &Group, settings: &Settings) -> String {
+        match self {
+            Self::NotKubernetes => "its tags and user data show no sign of Kubernetes".to_owned(),
+            Self::NotDiscovered => match missing_discovery_tags(&group.definition, settings).join(", ") {
+                tags if tags.is_empty() => "no --nodes flag names it".to_owned(),
+                tags => format!("not discovered: it lacks the tag {tags}"),
+            },
+            Self::Unhealthy => "too many of its nodes are not Ready".to_owned(),
+            Self::Backoff => "in backoff after a failed scale-up".to_owned(),
+            Self::MaxSize => format!("at its maximum size of {}", group.max),
+            Self::NoTemplate => format!(
+                "no template: {}",
+                group.cloud_template.as_ref().err().map(ToString::to_string).unwrap_or_default()
+            ),
+            Self::ClusterLimit(limit) => format!("one more node would exceed {limit}"),
+        }
+    }
+
+    /// Upstream's words in a NotTriggerScaleUp event. It says nothing of a group that it does not know.
+    pub fn logged(self, settings: &Settings) -> Option<String> {
+        Some(match self {
+            Self::NotKubernetes | Self::NotDiscovered => return None,
+            Self::Unhealthy | Self::NoTemplate => "not ready for scale-up".to_owned(),
+            Self::Backoff => "in backoff after failed scale-up".to_owned(),
+            Self::MaxSize => "max node group size reached".to_owned(),
+            Self::ClusterLimit(Limit::Nodes) => "max total nodes in cluster reached".to_owned(),
+            Self::ClusterLimit(limit) if settings.has(Change::QuotaWording) => {
+                format!("exceeded quota: \"cluster-wide\", resources: {}", limit.resource())
+            }
+            Self::ClusterLimit(limit) => format!("max cluster {} limit reached", limit.resource()),
+        })
+    }
+}
+
+impl Serialize for Skip {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.id())
+    }
+}
+
+impl Group {
+    /// Whether the autoscaler knows of it.
+    pub fn is_managed(&self) -> bool {
+        self.discovered && self.is_kubernetes
+    }
+}
+
+/// The discovery tags that a group lacks, as `key` or `key=value`.
+pub fn missing_discovery_tags(group: &NodeGroup, settings: &Settings) -> Vec<String> {
+    let lacks = |(key, value): &&(Sym, Sym)| !group.tag(key).is_some_and(|tag| value.is_empty() || tag.value == *value);
+    let show = |(key, value): &(Sym, Sym)| if value.is_empty() { key.to_string() } else { format!("{key}={value}") };
+    settings.discovery.tags.iter().filter(lacks).map(show).collect()
+}
+
+fn is_found_by_tags(group: &NodeGroup, settings: &Settings) -> bool {
+    let discovery = &settings.discovery;
+    if discovery.tags.is_empty() {
+        return discovery.named.is_empty();
+    }
+    // A hand-written group that says nothing about discovery is there to be used.
+    let is_silent = group.format == Format::Document && discovery.tags.iter().all(|(key, _)| group.tag(key).is_none());
+    is_silent
+        || group.gke.is_some()
+        || group.is_unknown(Unknown::Tags)
+        || missing_discovery_tags(group, settings).is_empty()
+}
+
+impl World {
+    pub fn new(objects: &Objects, groups: &[NodeGroup], types: &InstanceTypes, settings: Settings, now: Time) -> Self {
+        let mut world = Self {
+            settings,
+            cluster: Cluster::new(objects, now),
+            groups: Table::default(),
+            now,
+            instance_types: Arc::new(types.clone()),
+            seen: objects.nodes.clone().into(),
+        };
+        for definition in groups {
+            let group = world.build_group(definition.clone(), definition.size);
+            world.groups.push(group);
+        }
+        let owner = |node: &Node| {
+            groups.iter().zip(world.groups.ids()).find(|(group, _)| node_group::owns(group, node)).map(|(_, id)| id)
+        };
+        let owners: Vec<_> = world.cluster.nodes().map(|state| (state.id, owner(&state.node))).collect();
+        owners.into_iter().for_each(|(node, group)| world.cluster.set_group(node, group));
+        world
+    }
+
+    /// Replaces a group's definition and keeps its size.
+    pub fn redefine(&mut self, id: GroupId, change: impl FnOnce(&mut NodeGroup)) {
+        let mut definition = NodeGroup::clone(&self.groups[id].definition);
+        change(&mut definition);
+        self.groups[id] = self.build_group(definition, self.groups[id].size);
+    }
+
+    fn build_group(&mut self, definition: NodeGroup, size: u32) -> Group {
+        let settings = &self.settings;
+        let rules = Rules { version: settings.version, describe_nodegroup: settings.describe_nodegroup };
+        let named = settings
+            .discovery
+            .named
+            .iter()
+            .rev()
+            .find(|(name, _)| *name == definition.cloud_name() || *name == definition.name);
+        let (min, max) = named.map_or((definition.min, definition.max), |(_, bounds)| (*bounds.start(), *bounds.end()));
+        let real: Vec<Arc<Node>> =
+            node_group::real_nodes(&definition, &self.instance_types, &self.seen).into_iter().map(Arc::new).collect();
+        let settle = |node: &Arc<Node>| {
+            let taints =
+                node.taints.iter().copied().filter(|taint| !is_lifted_after_boot(taint.key, settings)).collect();
+            Arc::new(Node { taints, ..Node::clone(node) })
+        };
+        Group {
+            name: definition.name,
+            min,
+            max,
+            size,
+            discovered: named.is_some() || is_found_by_tags(&definition, settings),
+            is_kubernetes: named.is_some() || node_group::is_kubernetes(&definition),
+            options: node_group::options(&definition, settings.version),
+            cloud_template: node_group::template(&definition, &self.instance_types, rules).map(Arc::new),
+            proxy: node_group::template_proxy(&definition)
+                .map(|requests| self.cluster.register(&Arc::new(proxy(requests)))),
+            settled: real.iter().map(settle).collect(),
+            real,
+            definition: Arc::new(definition),
+        }
+    }
+
+    pub fn view(&self) -> View<'_> {
+        View { settings: &self.settings, groups: &self.groups, now: self.now }
+    }
+
+    pub fn split(&mut self) -> (&mut Cluster, View<'_>) {
+        (&mut self.cluster, View { settings: &self.settings, groups: &self.groups, now: self.now })
+    }
+
+    /// By name or Terraform address.
+    pub fn find_group(&self, name: Sym) -> Option<GroupId> {
+        self.groups
+            .iter()
+            .find(|(_, group)| group.name == name || group.definition.address == Some(name))
+            .map(|(id, _)| id)
+    }
+
+    pub fn nodes_of(&self, group: GroupId) -> impl Iterator<Item = NodeId> + '_ {
+        self.cluster.nodes().filter(move |state| state.group == Some(group)).map(|state| state.id)
+    }
+
+    /// Empties every group whose minimum is 0. The pods on those nodes are left for their controllers to make again.
+    pub fn make_cold(&mut self) {
+        for id in self.groups.ids() {
+            if self.groups[id].min == 0 {
+                self.groups[id].size = 0;
+                for node in self.nodes_of(id).collect::<Vec<_>>() {
+                    self.cluster
+                        .pods_on(node)
+                        .collect::<Vec<_>>()
+                        .into_iter()
+                        .for_each(|pod| self.cluster.remove_pod(pod));
+                    self.cluster.remove_node(node);
+                }
+            }
+        }
+    }
+}
+
+fn proxy(requests: Resources) -> PodClass {
+    PodClass {
+        namespace: "kube-system".into(),
+        bare_name: Some("kube-proxy".into()),
+        labels: Labels::from_iter([("component", "kube-proxy"), ("tier", "node")]),
+        annotations: Labels::from_iter([("kubernetes.io/config.mirror", "template")]),
+        origin: Origin::default_from("the autoscaler's stand-in for kube-proxy"),
+        requests: requests.iter().chain([(Resource::Pods, 1)]).collect(),
+        container_requests: requests,
+        priority: SYSTEM_CLUSTER_CRITICAL,
+        ..PodClass::default()
+    }
+}

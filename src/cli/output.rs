@@ -1,0 +1,124 @@
+//! Standard output and standard error.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use super::{Exit, Terminal};
+use crate::report::human::{self, Level, Page};
+use crate::report::{Context, json};
+use crate::source::{Error, Notice};
+
+/// More warnings than this are counted on a terminal. JSON has them all.
+const MOST_WARNINGS: usize = 20;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Human,
+    Json,
+}
+
+pub enum Failure {
+    Input(Error),
+    Output(io::Error),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Input(error)
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::Output(error)
+    }
+}
+
+pub struct Output<'a> {
+    pub terminal: Terminal,
+    pub stdout: &'a mut dyn Write,
+    pub stderr: &'a mut dyn Write,
+}
+
+impl Output<'_> {
+    pub fn page(&self) -> Page {
+        Page::new(self.terminal.width)
+    }
+
+    /// Writes the warnings to standard error, and the report in either format to standard output.
+    pub fn report(
+        &mut self,
+        format: Format,
+        context: &Context,
+        report: &impl Serialize,
+        human: impl FnOnce(&mut Page),
+    ) -> io::Result<()> {
+        self.warn(&context.warnings);
+        match format {
+            Format::Json => unless_closed(json::write(self.stdout, report, context)),
+            Format::Human => {
+                let mut page = self.page();
+                human(&mut page);
+                human::footer(&mut page, context);
+                self.styled(page.as_str())
+            }
+        }
+    }
+
+    /// Text that may hold ANSI styles.
+    pub fn styled(&mut self, text: &str) -> io::Result<()> {
+        let text = self.for_terminal(text);
+        self.raw(&text)
+    }
+
+    pub fn raw(&mut self, text: &str) -> io::Result<()> {
+        unless_closed(self.stdout.write_all(text.as_bytes()).and_then(|()| self.stdout.flush()))
+    }
+
+    pub fn warn(&mut self, warnings: &[Notice]) {
+        let mut page = self.page();
+        warnings.iter().take(MOST_WARNINGS).for_each(|warning| human::notice(&mut page, Level::Warning, warning));
+        if warnings.len() > MOST_WARNINGS {
+            page.line(0, format!("… and {} more warnings (--format json lists them)", warnings.len() - MOST_WARNINGS));
+        }
+        page.gap();
+        self.complain(page.as_str());
+    }
+
+    pub(super) fn usage(&mut self, usage: &clap::Error) -> Result<Exit, Failure> {
+        let text = usage.render().ansi().to_string();
+        if usage.use_stderr() {
+            self.complain(&text);
+            return Ok(Exit::CouldNotAnswer);
+        }
+        self.styled(&text)?;
+        Ok(Exit::Answered)
+    }
+
+    pub(super) fn fail(&mut self, failure: Failure) -> Exit {
+        let error = match failure {
+            Failure::Input(error) => error,
+            Failure::Output(error) => Error::new(format!("cannot write the output: {error}")),
+        };
+        let mut page = self.page();
+        human::notice(&mut page, Level::Error, &error);
+        self.complain(page.as_str());
+        Exit::CouldNotAnswer
+    }
+
+    fn complain(&mut self, text: &str) {
+        // If standard error is broken too, there is nowhere left to say so.
+        let _ = self.stderr.write_all(self.for_terminal(text).as_bytes());
+    }
+
+    fn for_terminal(&self, text: &str) -> String {
+        if self.terminal.color { text.to_owned() } else { anstream::adapter::strip_str(text).to_string() }
+    }
+}
+
+/// A reader that has seen enough, as `head` has, is no error, and does not change the exit status.
+fn unless_closed(written: io::Result<()>) -> io::Result<()> {
+    written.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+}

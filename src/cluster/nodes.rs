@@ -1,0 +1,225 @@
+//! Nodes and their residents, and the journal that lets a fork be reverted.
+
+use std::sync::Arc;
+
+use super::ids::Position;
+use super::{ClassId, Cluster, GroupId, NodeId, PodId};
+use crate::model::node::Node;
+use crate::model::resources::Resources;
+use crate::source::Sym;
+
+#[derive(Clone, Debug)]
+pub struct NodeState {
+    pub id: NodeId,
+    pub node: Arc<Node>,
+    pub group: Option<GroupId>,
+    pub residents: Vec<Resident>,
+    /// The sum of the residents' requests.
+    pub requested: Resources,
+}
+
+/// A pod that takes up room on a node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Resident {
+    pub class: ClassId,
+    /// None for a pod that exists only in a fork.
+    pub pod: Option<PodId>,
+    pub terminating: bool,
+}
+
+impl Resident {
+    pub fn imagined(class: ClassId) -> Self {
+        Self { class, pod: None, terminating: false }
+    }
+}
+
+#[derive(Clone)]
+pub(super) enum Undo {
+    Occupied(NodeId),
+    Vacated(NodeId, usize, Resident),
+    Added,
+    Removed(Box<NodeState>),
+    Changed(NodeId, Arc<Node>),
+}
+
+impl Cluster {
+    /// Panics if the node has been removed; `get_node` does not.
+    #[inline]
+    pub fn node(&self, id: NodeId) -> &NodeState {
+        self.nodes[id].as_ref().expect("the node is in the cluster")
+    }
+
+    pub fn get_node(&self, id: NodeId) -> Option<&NodeState> {
+        self.nodes.get(id)?.as_ref()
+    }
+
+    pub fn find_node(&self, name: Sym) -> Option<NodeId> {
+        self.node_ids.get(&name).copied().filter(|id| self.get_node(*id).is_some())
+    }
+
+    /// In the order in which they joined.
+    pub fn nodes(&self) -> impl Iterator<Item = &NodeState> {
+        self.nodes.values().iter().flatten()
+    }
+
+    /// Every node from `first` on, starting after `last` and wrapping around.
+    pub fn nodes_after(&self, last: Option<NodeId>, first: NodeId) -> impl Iterator<Item = &NodeState> {
+        let all = &self.nodes.values()[first.index()..];
+        let start = last.map_or(0, |last| (last.index() + 1).saturating_sub(first.index()));
+        let (before, after) = all.split_at(start.min(all.len()));
+        after.iter().chain(before).flatten()
+    }
+
+    /// The id that the next node will get. All ids before it are lower.
+    pub fn next_node_id(&self) -> NodeId {
+        self.nodes.next_id()
+    }
+
+    /// Runs `question` and then undoes what it did to nodes and residents.
+    pub fn fork<T>(&mut self, question: impl FnOnce(&mut Self) -> T) -> T {
+        let (mark, answer) = self.record(question);
+        self.revert_to(mark);
+        answer
+    }
+
+    /// Undoes `attempt` if it fails. Only for use inside a fork.
+    pub fn attempt<T, E>(&mut self, attempt: impl FnOnce(&mut Self) -> Result<T, E>) -> Result<T, E> {
+        let (mark, outcome) = self.record(attempt);
+        outcome.inspect_err(|_| self.revert_to(mark))
+    }
+
+    fn record<T>(&mut self, changes: impl FnOnce(&mut Self) -> T) -> (usize, T) {
+        let mark = self.journal.len();
+        self.open_forks += 1;
+        let answer = changes(self);
+        self.open_forks -= 1;
+        (mark, answer)
+    }
+
+    fn log(&mut self, undo: Undo) {
+        if self.open_forks > 0 {
+            self.journal.push(undo);
+        } else {
+            self.revision += 1;
+        }
+    }
+
+    fn revert_to(&mut self, mark: usize) {
+        while self.journal.len() > mark {
+            match self.journal.pop() {
+                Some(Undo::Occupied(id)) => drop(self.take_resident(id, self.node(id).residents.len() - 1)),
+                Some(Undo::Vacated(id, at, resident)) => self.put_resident(id, at, resident),
+                Some(Undo::Added) => {
+                    self.take_node(NodeId::at(self.nodes.values().len() - 1));
+                    self.nodes.pop();
+                }
+                Some(Undo::Removed(state)) => self.put_node(*state),
+                Some(Undo::Changed(id, node)) => drop(self.swap_node(id, node)),
+                None => {}
+            }
+        }
+    }
+
+    pub fn add_node(&mut self, node: Arc<Node>, group: Option<GroupId>) -> NodeId {
+        let id = self.nodes.push(None);
+        if self.open_forks == 0 {
+            self.node_ids.insert(node.name, id);
+        }
+        self.put_node(NodeState { id, node, group, residents: Vec::new(), requested: Resources::default() });
+        self.log(Undo::Added);
+        id
+    }
+
+    /// Adds a node that exists only in a fork, with the pods that it would start with.
+    pub fn imagine_node(&mut self, node: Arc<Node>, group: Option<GroupId>, pods: &[ClassId]) -> NodeId {
+        let id = self.add_node(node, group);
+        pods.iter().for_each(|class| self.occupy(id, Resident::imagined(*class)));
+        id
+    }
+
+    /// Outside a fork, its pods must be dealt with first.
+    pub fn remove_node(&mut self, id: NodeId) {
+        let state = self.take_node(id);
+        self.log(Undo::Removed(Box::new(state)));
+    }
+
+    pub fn change_node(&mut self, id: NodeId, change: impl FnOnce(&mut Node)) {
+        let mut node = Node::clone(&self.node(id).node);
+        change(&mut node);
+        let old = self.swap_node(id, Arc::new(node));
+        self.log(Undo::Changed(id, old));
+    }
+
+    pub fn set_group(&mut self, id: NodeId, group: Option<GroupId>) {
+        self.nodes[id].iter_mut().for_each(|state| state.group = group);
+    }
+
+    #[inline]
+    pub fn occupy(&mut self, id: NodeId, resident: Resident) {
+        self.put_resident(id, self.node(id).residents.len(), resident);
+        self.log(Undo::Occupied(id));
+    }
+
+    /// Removes the residents that `leaves` picks, and returns them in order.
+    pub fn vacate(&mut self, id: NodeId, leaves: impl Fn(&Self, &Resident) -> bool) -> Vec<Resident> {
+        let mut left = Vec::new();
+        for at in (0..self.node(id).residents.len()).rev() {
+            if leaves(self, &self.node(id).residents[at]) {
+                let resident = self.take_resident(id, at);
+                self.log(Undo::Vacated(id, at, resident));
+                left.push(resident);
+            }
+        }
+        left.reverse();
+        left
+    }
+
+    #[inline]
+    fn put_resident(&mut self, id: NodeId, at: usize, resident: Resident) {
+        let state = self.nodes[id].as_mut().expect("the node is in the cluster");
+        let class = &self.classes[resident.class];
+        state.residents.insert(at, resident);
+        state.requested.add(&class.spec.requests, 1);
+        self.topology.count_pod(&class.links, &state.node, resident.terminating, 1);
+        self.storage.count_user(&class.spec, 1);
+    }
+
+    #[inline]
+    fn take_resident(&mut self, id: NodeId, at: usize) -> Resident {
+        let state = self.nodes[id].as_mut().expect("the node is in the cluster");
+        let resident = state.residents.remove(at);
+        let class = &self.classes[resident.class];
+        state.requested.add(&class.spec.requests, -1);
+        self.topology.count_pod(&class.links, &state.node, resident.terminating, -1);
+        self.storage.count_user(&class.spec, -1);
+        resident
+    }
+
+    fn put_node(&mut self, state: NodeState) {
+        self.count_node(&state, 1);
+        let id = state.id;
+        self.nodes[id] = Some(state);
+    }
+
+    fn take_node(&mut self, id: NodeId) -> NodeState {
+        let state = self.nodes[id].take().expect("the node is in the cluster");
+        self.count_node(&state, -1);
+        state
+    }
+
+    fn swap_node(&mut self, id: NodeId, node: Arc<Node>) -> Arc<Node> {
+        let mut state = self.take_node(id);
+        let old = std::mem::replace(&mut state.node, node);
+        self.put_node(state);
+        old
+    }
+
+    fn count_node(&mut self, state: &NodeState, change: i32) {
+        self.topology.count_node(&state.node, change);
+        for resident in &state.residents {
+            let class = &self.classes[resident.class];
+            self.topology.count_pod(&class.links, &state.node, resident.terminating, change);
+            self.storage.count_user(&class.spec, change);
+        }
+    }
+}

@@ -1,0 +1,243 @@
+//! Pods and their classes.
+
+use std::sync::Arc;
+
+use super::topology::Links;
+use super::{BudgetId, ClassId, Cluster, NodeId, PodId, Resident, WorkloadId};
+use crate::model::pod::{Phase, Pod, PodClass, Status};
+use crate::model::time::Time;
+use crate::model::workload::{Id, Kind};
+use crate::source::{Origin, Sym};
+
+#[derive(Clone, Debug)]
+pub struct ClassState {
+    pub spec: Arc<PodClass>,
+    /// The controller that replaces these pods.
+    pub workload: Option<WorkloadId>,
+    pub budgets: Vec<BudgetId>,
+    pub links: Links,
+    /// Its pods that are not gone, oldest first.
+    pub pods: Vec<PodId>,
+    /// How many of those are Ready and not terminating.
+    pub healthy: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct PodState {
+    pub id: Id,
+    pub class: ClassId,
+    pub binding: Binding,
+    /// The only node that a DaemonSet's pod can go to.
+    pub target: Option<Sym>,
+    pub status: Status,
+    pub gone: bool,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Binding {
+    Unbound,
+    Node(NodeId),
+    /// A node that is not in the input.
+    Elsewhere(Sym),
+}
+
+impl PodState {
+    pub fn node(&self) -> Option<NodeId> {
+        if let Binding::Node(id) = self.binding { Some(id) } else { None }
+    }
+
+    /// Neither finished nor on its way out.
+    pub fn is_active(&self) -> bool {
+        !self.gone && !self.status.phase.is_terminal() && self.status.deleted.is_none()
+    }
+
+    pub fn is_pending(&self) -> bool {
+        self.is_active() && self.binding == Binding::Unbound
+    }
+
+    pub fn is_healthy(&self) -> bool {
+        self.is_active() && self.status.ready
+    }
+
+    pub fn created(&self) -> Time {
+        self.status.created.unwrap_or_default()
+    }
+
+    /// The node that it takes up room on, and whether it is terminating there.
+    fn seat(&self) -> Option<(NodeId, bool)> {
+        self.node()
+            .filter(|_| !self.gone && !self.status.phase.is_terminal())
+            .map(|node| (node, self.status.deleted.is_some()))
+    }
+}
+
+impl Cluster {
+    #[inline]
+    pub fn class(&self, id: ClassId) -> &ClassState {
+        &self.classes[id]
+    }
+
+    #[inline]
+    pub fn spec(&self, id: ClassId) -> &PodClass {
+        &self.classes[id].spec
+    }
+
+    pub fn classes(&self) -> impl Iterator<Item = (ClassId, &ClassState)> {
+        self.classes.iter()
+    }
+
+    pub fn classes_with_preferences(&self) -> impl Iterator<Item = &ClassState> {
+        self.opinionated.iter().map(|id| &self.classes[*id])
+    }
+
+    #[inline]
+    pub fn pod(&self, id: PodId) -> &PodState {
+        &self.pods[id]
+    }
+
+    pub fn spec_of(&self, id: PodId) -> &PodClass {
+        self.spec(self.pods[id].class)
+    }
+
+    pub fn find_pod(&self, id: Id) -> Option<PodId> {
+        self.pod_ids.get(&id).copied().filter(|pod| !self.pods[*pod].gone)
+    }
+
+    /// Those that are not gone.
+    pub fn pods(&self) -> impl Iterator<Item = (PodId, &PodState)> {
+        self.pods.iter().filter(|(_, pod)| !pod.gone)
+    }
+
+    /// Pods that want a node, oldest first.
+    pub fn pending(&self) -> impl Iterator<Item = PodId> + '_ {
+        self.pending.iter().copied()
+    }
+
+    /// The pods that take up room on a node.
+    pub fn pods_on(&self, node: NodeId) -> impl Iterator<Item = PodId> + '_ {
+        self.node(node).residents.iter().filter_map(|resident| resident.pod)
+    }
+
+    /// The id of a class, adding it if it is new. Not for use inside a fork.
+    pub fn register(&mut self, spec: &Arc<PodClass>) -> ClassId {
+        if let Some(id) = self.class_ids.get(spec) {
+            return *id;
+        }
+        let workload = self.adopt(spec);
+        self.register_for(spec, workload)
+    }
+
+    pub(super) fn register_for(&mut self, spec: &Arc<PodClass>, workload: Option<WorkloadId>) -> ClassId {
+        if let Some(id) = self.class_ids.get(spec).filter(|id| self.classes[**id].workload == workload) {
+            return *id;
+        }
+        let links = self.topology.link(spec, &mut self.classes, self.nodes.values());
+        let budgets = self.link_budgets(spec, self.classes.next_id());
+        let id = self.classes.push(ClassState {
+            spec: spec.clone(),
+            workload,
+            budgets,
+            links,
+            pods: Vec::new(),
+            healthy: 0,
+        });
+        self.class_ids.insert(spec.clone(), id);
+        self.opinionated.extend((!spec.affinity.is_empty() || !spec.preferred_pods.is_empty()).then_some(id));
+        workload.inspect(|workload| self.workloads[*workload].classes.push(id));
+        id
+    }
+
+    pub(super) fn add_input_pod(&mut self, pod: &Pod, class: ClassId, now: Time) {
+        let id = Id { namespace: pod.class.namespace, name: pod.name };
+        let binding = pod
+            .node
+            .map_or(Binding::Unbound, |name| self.find_node(name).map_or(Binding::Elsewhere(name), Binding::Node));
+        let status = Status { created: pod.status.created.or(Some(now)), ..pod.status };
+        self.add_pod(PodState {
+            id,
+            class,
+            binding,
+            target: pod.target,
+            status,
+            gone: false,
+            origin: pod.origin.clone(),
+        });
+    }
+
+    /// A pod of the same name is removed first.
+    pub(super) fn add_pod(&mut self, pod: PodState) -> PodId {
+        let id = self.pods.next_id();
+        if let Some(earlier) = self.pod_ids.insert(pod.id, id) {
+            self.remove_pod(earlier);
+        }
+        self.classes[pod.class].pods.push(id);
+        self.pods.push(PodState { gone: true, ..pod });
+        self.change_pod(id, |pod| pod.gone = false);
+        id
+    }
+
+    /// The one way to change a pod, so that nodes and counts stay true to it.
+    pub fn change_pod(&mut self, id: PodId, change: impl FnOnce(&mut PodState)) {
+        let pod = &mut self.pods[id];
+        let (was_seated, was_healthy, was_pending) = (pod.seat(), pod.is_healthy(), pod.is_pending());
+        change(pod);
+        let (seat, class) = (pod.seat(), pod.class);
+        self.classes[class].healthy =
+            self.classes[class].healthy + u32::from(pod.is_healthy()) - u32::from(was_healthy);
+        match (was_pending, pod.is_pending()) {
+            (false, true) => drop(self.pending.insert(id)),
+            (true, false) => drop(self.pending.remove(&id)),
+            _ => {}
+        }
+        if seat != was_seated {
+            if let Some((node, _)) = was_seated {
+                self.vacate(node, |_, resident| resident.pod == Some(id));
+            }
+            if let Some((node, terminating)) = seat {
+                self.occupy(node, Resident { class, pod: Some(id), terminating });
+            }
+        }
+        self.revision += 1;
+    }
+
+    /// Puts a pod on a node, and gives its waiting claims volumes there.
+    pub fn bind(&mut self, id: PodId, node: NodeId) {
+        let (spec, host) = (self.classes[self.pods[id].class].spec.clone(), self.node(node).node.clone());
+        self.storage.provision(&spec, &host);
+        self.change_pod(id, |pod| {
+            pod.binding = Binding::Node(node);
+            pod.status.nominated = None;
+        });
+    }
+
+    /// Makes a bound pod Running and Ready.
+    pub fn start(&mut self, id: PodId) {
+        self.change_pod(id, |pod| (pod.status.phase, pod.status.ready) = (Phase::Running, true));
+    }
+
+    pub fn remove_pod(&mut self, id: PodId) {
+        self.change_pod(id, |pod| pod.gone = true);
+        let pods = &mut self.classes[self.pods[id].class].pods;
+        if let Ok(at) = pods.binary_search(&id) {
+            pods.remove(at);
+        }
+    }
+
+    /// What a pod is reported under: its topmost controller in the input, or itself.
+    pub fn subject_of(&self, id: PodId) -> (Kind, Id) {
+        let pod = &self.pods[id];
+        if self.classes[pod.class].workload.is_some() { self.subject_of_class(pod.class) } else { (Kind::Pod, pod.id) }
+    }
+
+    pub fn subject_of_class(&self, id: ClassId) -> (Kind, Id) {
+        let ClassState { spec, workload, pods, .. } = &self.classes[id];
+        match workload.map(|workload| &self.workloads[self.workloads[workload].top].spec) {
+            Some(top) => (top.kind, top.id),
+            None => {
+                let name = spec.bare_name.or_else(|| pods.first().map(|pod| self.pods[*pod].id.name));
+                (Kind::Pod, Id { namespace: spec.namespace, name: name.unwrap_or_default() })
+            }
+        }
+    }
+}

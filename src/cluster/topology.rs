@@ -1,0 +1,262 @@
+//! Running counts of pods by topology domain, for affinity and spread.
+//!
+//! Upstream recounts the whole cluster for each pod it tries. We keep one counter per distinct
+//! term and update it as pods come and go.
+
+use std::collections::hash_map::Entry;
+
+use rustc_hash::FxHashMap;
+
+use super::ids::{CounterId, DomainsId};
+use super::{ClassId, ClassState, NodeState, Table};
+use crate::model::labels::Labels;
+use crate::model::node::Node;
+use crate::model::pod::{Placement, PodClass, PodSet, Spread};
+use crate::model::taint::{Toleration, untolerated};
+use crate::source::Sym;
+
+/// A count for each value of a topology label. It holds no zeros.
+#[derive(Clone, Debug, Default)]
+pub struct Tally(FxHashMap<Sym, i32>);
+
+impl Tally {
+    #[inline]
+    pub fn get(&self, domain: Sym) -> i32 {
+        self.0.get(&domain).copied().unwrap_or(0)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn domains(&self) -> impl Iterator<Item = Sym> + '_ {
+        self.0.keys().copied()
+    }
+
+    #[inline]
+    fn add(&mut self, domain: Sym, change: i32) {
+        match self.0.entry(domain) {
+            Entry::Occupied(entry) if *entry.get() + change == 0 => drop(entry.remove()),
+            entry => *entry.or_default() += change,
+        }
+    }
+}
+
+/// What a counter counts: pods that are in every set, by the value of `key` on their node.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Subject {
+    sets: Vec<PodSet>,
+    key: Sym,
+    /// For a spread constraint: the nodes that take part.
+    domains: Option<DomainsId>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Counter {
+    subject: Subject,
+    pub matching: Tally,
+    /// Pods that have this term as a required anti-affinity.
+    pub repelling: Tally,
+}
+
+impl Counter {
+    pub fn key(&self) -> Sym {
+        self.subject.key
+    }
+}
+
+/// Which nodes take part in a spread constraint.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Eligibility {
+    key: Sym,
+    /// A node that lacks any of the pod's required spread keys is in no domain.
+    all_keys: Vec<Sym>,
+    placement: Option<Placement>,
+    tolerations: Option<Vec<Toleration>>,
+}
+
+impl Eligibility {
+    fn domain_of(&self, node: &Node) -> Option<Sym> {
+        let takes_part = self.all_keys.iter().all(|key| node.labels.get(*key).is_some())
+            && self.placement.as_ref().is_none_or(|placement| placement.matches(node.name, &node.labels))
+            && self
+                .tolerations
+                .as_ref()
+                .is_none_or(|tolerations| untolerated(&node.taints, tolerations).next().is_none());
+        takes_part.then(|| node.labels.get(self.key)).flatten()
+    }
+}
+
+/// The counters that concern one class. The last three follow the order of its spec.
+#[derive(Clone, Debug, Default)]
+pub struct Links {
+    pub counted_by: Vec<CounterId>,
+    pub affinity: Vec<CounterId>,
+    pub anti_affinity: Vec<CounterId>,
+    /// None for a constraint that is only a preference.
+    pub spread: Vec<Option<CounterId>>,
+}
+
+#[derive(Clone, Default)]
+pub struct Topology {
+    namespaces: FxHashMap<Sym, Labels>,
+    counters: Table<CounterId, Counter>,
+    counter_ids: FxHashMap<Subject, CounterId>,
+    /// With the number of nodes in each domain.
+    domains: Table<DomainsId, (Eligibility, Tally)>,
+    domain_ids: FxHashMap<Eligibility, DomainsId>,
+}
+
+impl Topology {
+    #[inline]
+    pub fn counter(&self, id: CounterId) -> &Counter {
+        &self.counters[id]
+    }
+
+    /// The domains of a spread counter, with the number of nodes in each.
+    pub fn domains_of(&self, counter: &Counter) -> Option<&Tally> {
+        counter.subject.domains.map(|id| &self.domains[id].1)
+    }
+
+    pub fn is_in(&self, set: &PodSet, pod: &PodClass) -> bool {
+        let in_selected_namespace = || {
+            set.namespace_selector.as_ref().is_some_and(|selector| match self.namespaces.get(&pod.namespace) {
+                Some(labels) => selector.matches(labels),
+                None => selector.matches(&with_name_label(pod.namespace, &Labels::default())),
+            })
+        };
+        (set.namespaces.contains(&pod.namespace) || in_selected_namespace())
+            && set.selector.as_ref().is_some_and(|selector| selector.matches(&pod.labels))
+    }
+
+    pub(super) fn add_namespaces(&mut self, namespaces: &[(Sym, Labels)]) {
+        self.namespaces.extend(namespaces.iter().map(|(name, labels)| (*name, with_name_label(*name, labels))));
+    }
+
+    fn counts(&self, subject: &Subject, pod: &PodClass) -> bool {
+        // A spread constraint with an empty selector counts no pod, though it matches every one.
+        let is_void = |set: &PodSet| subject.domains.is_some() && set.selector.as_ref().is_some_and(|s| s.0.is_empty());
+        subject.sets.iter().all(|set| self.is_in(set, pod) && !is_void(set))
+    }
+
+    /// Links a new class, creating and filling any counter that it is the first to need.
+    pub(super) fn link(
+        &mut self,
+        pod: &PodClass,
+        classes: &mut Table<ClassId, ClassState>,
+        nodes: &[Option<NodeState>],
+    ) -> Links {
+        let mut links = Links::default();
+        let all_affinity: Vec<PodSet> = pod.affinity.iter().map(|term| term.pods.clone()).collect();
+        for term in &pod.affinity {
+            let subject = Subject { sets: all_affinity.clone(), key: term.topology_key, domains: None };
+            links.affinity.push(self.counter_for(subject, classes, nodes));
+        }
+        for term in &pod.anti_affinity {
+            let subject = Subject { sets: vec![term.pods.clone()], key: term.topology_key, domains: None };
+            links.anti_affinity.push(self.counter_for(subject, classes, nodes));
+        }
+        for spread in &pod.spread {
+            links.spread.push(spread.required.then(|| {
+                let domains = Some(self.domains_for(pod, spread, nodes));
+                self.counter_for(
+                    Subject { sets: vec![spread.term.pods.clone()], key: spread.term.topology_key, domains },
+                    classes,
+                    nodes,
+                )
+            }));
+        }
+        links.counted_by =
+            self.counters.iter().filter(|(_, counter)| self.counts(&counter.subject, pod)).map(|(id, _)| id).collect();
+        links
+    }
+
+    fn domains_for(&mut self, pod: &PodClass, spread: &Spread, nodes: &[Option<NodeState>]) -> DomainsId {
+        let eligibility = Eligibility {
+            key: spread.term.topology_key,
+            all_keys: pod
+                .spread
+                .iter()
+                .filter(|spread| spread.required)
+                .map(|spread| spread.term.topology_key)
+                .collect(),
+            placement: spread.honor_affinity.then(|| pod.placement.clone()),
+            tolerations: spread.honor_taints.then(|| pod.tolerations.clone()),
+        };
+        *self.domain_ids.entry(eligibility).or_insert_with_key(|eligibility| {
+            let mut tally = Tally::default();
+            nodes
+                .iter()
+                .flatten()
+                .filter_map(|state| eligibility.domain_of(&state.node))
+                .for_each(|domain| tally.add(domain, 1));
+            self.domains.push((eligibility.clone(), tally))
+        })
+    }
+
+    fn counter_for(
+        &mut self,
+        subject: Subject,
+        classes: &mut Table<ClassId, ClassState>,
+        nodes: &[Option<NodeState>],
+    ) -> CounterId {
+        if let Some(id) = self.counter_ids.get(&subject) {
+            return *id;
+        }
+        let id = self.counters.next_id();
+        for class in classes.values_mut().iter_mut().filter(|class| self.counts(&subject, &class.spec)) {
+            class.links.counted_by.push(id);
+        }
+        self.counter_ids.insert(subject.clone(), id);
+        self.counters.push(Counter { subject, matching: Tally::default(), repelling: Tally::default() });
+        for state in nodes.iter().flatten() {
+            for resident in
+                state.residents.iter().filter(|resident| classes[resident.class].links.counted_by.last() == Some(&id))
+            {
+                self.count_match(id, &state.node, resident.terminating, 1);
+            }
+        }
+        id
+    }
+
+    pub(super) fn count_node(&mut self, node: &Node, change: i32) {
+        for (eligibility, tally) in self.domains.values_mut() {
+            if let Some(domain) = eligibility.domain_of(node) {
+                tally.add(domain, change);
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn count_pod(&mut self, links: &Links, node: &Node, terminating: bool, change: i32) {
+        for id in &links.counted_by {
+            self.count_match(*id, node, terminating, change);
+        }
+        for id in &links.anti_affinity {
+            let counter = &mut self.counters[*id];
+            if let Some(domain) = node.labels.get(counter.subject.key) {
+                counter.repelling.add(domain, change);
+            }
+        }
+    }
+
+    fn count_match(&mut self, id: CounterId, node: &Node, terminating: bool, change: i32) {
+        let counter = &mut self.counters[id];
+        let domain = match counter.subject.domains {
+            Some(_) if terminating => None,
+            Some(domains) => self.domains[domains].0.domain_of(node),
+            None => node.labels.get(counter.subject.key),
+        };
+        if let Some(domain) = domain {
+            counter.matching.add(domain, change);
+        }
+    }
+}
+
+fn with_name_label(name: Sym, labels: &Labels) -> Labels {
+    labels.iter().chain([("kubernetes.io/metadata.name".into(), name)]).collect()
+}

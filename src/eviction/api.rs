@@ -1,0 +1,104 @@
+//! The API server's answer to an eviction.
+
+use serde::Serialize;
+
+use super::actuation::Request;
+use crate::cluster::{BudgetId, Cluster, PodId};
+use crate::model::pod::Phase;
+use crate::model::time::Seconds;
+use crate::model::workload::Id;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    Budget(BudgetId),
+    /// The API cannot evict a pod that two budgets cover, however much they allow.
+    TwoBudgets(BudgetId, BudgetId),
+}
+
+impl Refusal {
+    pub fn budget(self) -> BudgetId {
+        let (Self::Budget(budget) | Self::TwoBudgets(budget, _)) = self;
+        budget
+    }
+
+    pub fn describe(self, cluster: &Cluster) -> String {
+        match self {
+            Self::Budget(id) => {
+                format!("PDB {} ({}) allows no eviction", cluster.budget(id).id, cluster.budget(id).rule)
+            }
+            Self::TwoBudgets(a, b) => {
+                format!(
+                    "PDBs {} and {} both cover it, which the API refuses",
+                    cluster.budget(a).id,
+                    cluster.budget(b).id
+                )
+            }
+        }
+    }
+}
+
+/// None if the eviction is granted. `missing` counts a budget's pods that are down although the cluster shows them up.
+pub fn refusal(cluster: &Cluster, id: PodId, missing: impl Fn(BudgetId) -> u32) -> Option<Refusal> {
+    let pod = cluster.pod(id);
+    if !pod.is_active() || pod.status.phase == Phase::Pending {
+        return None;
+    }
+    match cluster.class(pod.class).budgets[..] {
+        [] => None,
+        [budget] => {
+            let spare = cluster.spare(budget) - i64::from(missing(budget));
+            // A pod that is not Ready costs the budget nothing, as long as the budget is not broken already.
+            let is_free = !pod.status.ready && (cluster.budget(budget).always_allows_unready || spare >= 0);
+            (spare < 1 && !is_free).then_some(Refusal::Budget(budget))
+        }
+        [a, b, ..] => Some(Refusal::TwoBudgets(a, b)),
+    }
+}
+
+/// A granted eviction, as reports show it.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Eviction {
+    pub pod: Id,
+    /// Its topmost controller, or the pod itself.
+    pub workload: Id,
+    /// Evictions from one node that share a step are sent at once.
+    pub step: u32,
+    pub grace_period: Seconds,
+    pub requested_grace_period: Seconds,
+    pub daemon_set: bool,
+    pub best_effort: bool,
+    /// How long a budget refused it first.
+    pub waited: Seconds,
+    pub budget: Option<BudgetUse>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct BudgetUse {
+    pub id: Id,
+    /// Just before this eviction.
+    pub allowed: u32,
+}
+
+impl Eviction {
+    /// To be called before the eviction takes effect.
+    pub fn new(cluster: &Cluster, request: Request, waited: Seconds, missing: impl Fn(BudgetId) -> u32) -> Self {
+        let pod = cluster.pod(request.pod);
+        let class = cluster.class(pod.class);
+        let used = |id: &BudgetId| BudgetUse {
+            id: cluster.budget(*id).id,
+            allowed: cluster.disruptions_allowed(*id).saturating_sub(missing(*id)),
+        };
+        Self {
+            pod: pod.id,
+            workload: cluster.subject_of(request.pod).1,
+            step: request.step,
+            grace_period: request.grace,
+            requested_grace_period: class.spec.grace_period,
+            daemon_set: class.spec.is_daemon(),
+            best_effort: request.best_effort,
+            waited,
+            budget: class.budgets.first().filter(|_| pod.is_healthy()).map(used),
+        }
+    }
+}

@@ -1,0 +1,269 @@
+//! Relates objects to one another once all have been read.
+
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::admission::{Admission, Template};
+use super::autoscaler::Found;
+use super::meta::Meta;
+use super::{Body, Object, workload};
+use crate::model::objects::{Objects, Referent};
+use crate::model::pod::{Owner, Pod, PodClass};
+use crate::model::workload::{Id, Kind, MAX_PODS, Workload};
+use crate::settings::layer::Layer;
+use crate::settings::priorities::Priorities;
+use crate::source::{Error, Notice, Origin, Result, Sym};
+
+/// What the Kubernetes objects in the input amount to.
+#[derive(Clone, Default)]
+pub struct Kubernetes {
+    pub objects: Objects,
+    /// From the autoscaler's own Deployment or pod.
+    pub autoscaler: Option<Layer>,
+    pub priorities: Option<Priorities>,
+    namespace: Sym,
+    admission: Admission,
+}
+
+#[derive(Default)]
+pub struct Collector {
+    found: Kubernetes,
+    /// Each distinct pod, with its position and the first pod that had it.
+    templates: FxHashMap<Template, (usize, Origin)>,
+    /// The template of each of `found.objects.pods`.
+    pod_templates: Vec<usize>,
+    no_class_yet: Arc<PodClass>,
+    workloads: Vec<(Meta, Origin, workload::Written)>,
+    positions: FxHashMap<(Key, Id), Position>,
+    volume_limits: FxHashMap<Sym, Vec<(Sym, u32)>>,
+    /// From Deployments first, then from pods.
+    autoscalers: Vec<Found>,
+    /// The files that hold objects of each kind; None for an object that shows it was read from a cluster.
+    holders: FxHashSet<(Referent, Option<Sym>)>,
+    warnings: Vec<Notice>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Key {
+    Referent(Referent),
+    Node,
+    Budget,
+}
+
+struct Position {
+    at: usize,
+    is_stored: bool,
+}
+
+impl Collector {
+    /// `namespace` is for objects that name none.
+    pub fn new(namespace: Sym) -> Self {
+        Self { found: Kubernetes { namespace, ..Kubernetes::default() }, ..Self::default() }
+    }
+
+    /// For objects that are applied to the cluster that `earlier` describes.
+    pub fn following(earlier: &Kubernetes) -> Self {
+        let mut collector = Self::new(earlier.namespace);
+        collector.found.admission = earlier.admission.clone();
+        collector
+    }
+
+    pub fn add(&mut self, Object { mut meta, origin, body }: Object) {
+        if meta.is_helm_test() {
+            return;
+        }
+        meta.namespace =
+            meta.namespace.non_empty().or(self.found.namespace.non_empty()).unwrap_or_else(|| "default".into());
+        let id = Id { namespace: meta.namespace, name: meta.name() };
+        let mut newest = meta.created();
+        match body {
+            Body::Pod(mut pod) => {
+                newest = newest.max(pod.newest);
+                self.autoscalers.extend(pod.autoscaler.filter(|_| !pod.status.phase.is_terminal()));
+                pod.template.namespace = id.namespace;
+                pod.template.bare_name = pod.template.owner.is_none().then_some(id.name);
+                let next = self.templates.len();
+                let template = self.templates.entry(pod.template).or_insert_with(|| (next, origin.clone())).0;
+                let at = self.position(
+                    Key::Referent(Referent::Workload(Kind::Pod)),
+                    id,
+                    &meta,
+                    &origin,
+                    self.pod_templates.len(),
+                );
+                let class = self.no_class_yet.clone();
+                put(&mut self.pod_templates, at, template);
+                let pod = Pod { name: id.name, class, node: pod.node, target: pod.target, status: pod.status, origin };
+                put(&mut self.found.objects.pods, at, pod);
+            }
+            Body::Workload(mut written) => {
+                self.autoscalers.splice(0..0, written.autoscaler.take().filter(|_| written.kind != Kind::ReplicaSet));
+                let at = self.position(
+                    Key::Referent(Referent::Workload(written.kind)),
+                    id,
+                    &meta,
+                    &origin,
+                    self.workloads.len(),
+                );
+                put(&mut self.workloads, at, (meta, origin, *written));
+            }
+            Body::Node(node, seen) => {
+                newest = newest.max(seen);
+                let at = self.position(Key::Node, id, &meta, &origin, self.found.objects.nodes.len());
+                put(&mut self.found.objects.nodes, at, *node);
+            }
+            Body::Budget(mut budget) => {
+                budget.id = id;
+                let at = self.position(Key::Budget, id, &meta, &origin, self.found.objects.budgets.len());
+                put(&mut self.found.objects.budgets, at, *budget);
+            }
+            Body::Claim(mut claim) => {
+                claim.id = id;
+                self.note_holder(Referent::Claim, &meta, &origin);
+                self.found.objects.claims.push(*claim);
+            }
+            Body::Volume(volume) => {
+                self.note_holder(Referent::Volume, &meta, &origin);
+                self.found.objects.volumes.push(*volume);
+            }
+            Body::StorageClass(class) => {
+                self.note_holder(Referent::StorageClass, &meta, &origin);
+                self.found.objects.storage_classes.push(class);
+            }
+            Body::CsiNode(limits) => drop(self.volume_limits.insert(id.name, limits)),
+            Body::Namespace => self.found.objects.namespaces.push((id.name, meta.labels)),
+            Body::PriorityClass(class) => drop(self.found.admission.priority_classes.insert(id.name, class)),
+            Body::RuntimeClass(class) => drop(self.found.admission.runtime_classes.insert(id.name, *class)),
+            Body::LimitRange(range) => {
+                self.found.admission.default_requests.entry(id.namespace).or_default().fill_from(&range.0)
+            }
+            Body::Priorities(text) => {
+                self.found.priorities =
+                    Some(Priorities::parse(text.as_deref(), origin.keys("data.priorities"), &mut self.warnings));
+            }
+        }
+        self.found.objects.newest = self.found.objects.newest.max(newest);
+    }
+
+    fn note_holder(&mut self, kind: Referent, meta: &Meta, origin: &Origin) {
+        self.holders.insert((kind, file_name(origin).filter(|_| !meta.is_stored())));
+    }
+
+    /// Where an object goes in its list, if anywhere. A manifest replaces its dumped self, as applying it would.
+    fn position(&mut self, key: Key, id: Id, meta: &Meta, origin: &Origin, next: usize) -> Option<usize> {
+        let is_pod = key == Key::Referent(Referent::Workload(Kind::Pod));
+        if let (Key::Referent(kind), false) = (key, is_pod) {
+            self.note_holder(kind, meta, origin);
+        }
+        let is_stored = meta.is_stored();
+        let earlier = match self.positions.entry((key, id)) {
+            Entry::Vacant(entry) => return Some(entry.insert(Position { at: next, is_stored }).at),
+            Entry::Occupied(entry) => entry.into_mut(),
+        };
+        if !earlier.is_stored && !is_stored {
+            let name = if key == Key::Node { id.name.to_string() } else { id.to_string() };
+            self.warnings.push(Notice::at(origin, format!("{name} is defined more than once; this later one is used")));
+        }
+        // A running pod cannot be changed, so there the dump stands.
+        let replaces = earlier.is_stored == is_stored || is_stored == is_pod;
+        replaces.then(|| {
+            earlier.is_stored = is_stored;
+            earlier.at
+        })
+    }
+
+    pub fn finish(mut self, warnings: &mut Vec<Notice>) -> Result<Kubernetes> {
+        let Kubernetes { objects, admission, .. } = &mut self.found;
+        let mut templates: Vec<_> = self.templates.into_iter().collect();
+        templates.sort_unstable_by_key(|(_, (position, _))| *position);
+        let admit = |(template, (_, origin)): (Template, (usize, Origin))| {
+            Arc::new(admission.admit(&template, &origin, &mut self.warnings))
+        };
+        let classes: Vec<Arc<PodClass>> = templates.into_iter().map(admit).collect();
+        for (pod, template) in objects.pods.iter_mut().zip(self.pod_templates) {
+            pod.class = classes[template].clone();
+        }
+        let mut wanted = 0;
+        for (meta, origin, written) in self.workloads {
+            wanted += written.replicas;
+            if wanted > MAX_PODS {
+                return Err(Error::at(
+                    &origin,
+                    format!("the workloads ask for more than our limit of {MAX_PODS} pods"),
+                ));
+            }
+            objects.workloads.push(workload(admission, meta, origin, written, &mut self.warnings));
+        }
+        for node in &mut objects.nodes {
+            node.volume_limits = self.volume_limits.remove(&node.name).unwrap_or_default();
+        }
+        let dumps: FxHashSet<_> =
+            classes.iter().filter(|class| class.from_dump).map(|class| file_name(&class.origin)).collect();
+        objects.dumped = self
+            .holders
+            .iter()
+            .filter(|(_, file)| file.is_none() || dumps.contains(file))
+            .map(|(kind, _)| *kind)
+            .collect();
+
+        let mut autoscalers = self.autoscalers.into_iter();
+        if let Some(first) = autoscalers.next() {
+            if let Some(other) = autoscalers.find(|other| !other.same_as(&first)) {
+                let message =
+                    format!("this autoscaler is set up differently from the one in use, at {}", first.origin().brief());
+                self.warnings.push(Notice::at(other.origin(), message));
+            }
+            self.found.autoscaler = Some(first.into_layer(&mut self.warnings));
+        }
+        let mut said = FxHashSet::default();
+        warnings.extend(self.warnings.into_iter().filter(|warning| said.insert(warning.message.clone())));
+        Ok(self.found)
+    }
+}
+
+fn file_name(origin: &Origin) -> Option<Sym> {
+    origin.file().map(|file| Sym::new(&file.name))
+}
+
+fn put<T>(list: &mut Vec<T>, at: Option<usize>, item: T) {
+    match at {
+        Some(at) if at == list.len() => list.push(item),
+        Some(at) => list[at] = item,
+        None => {}
+    }
+}
+
+fn workload(
+    admission: &Admission,
+    meta: Meta,
+    origin: Origin,
+    written: workload::Written,
+    warnings: &mut Vec<Notice>,
+) -> Workload {
+    let id = Id { namespace: meta.namespace, name: meta.name() };
+    let workload::Written { kind, replicas, mut template, template_origin, mut claim_templates, ordered, .. } = written;
+    let direct_owner = match kind {
+        Kind::Deployment => Kind::ReplicaSet,
+        Kind::Custom(name) if name == "Rollout" => Kind::ReplicaSet,
+        Kind::CronJob => Kind::Job,
+        Kind::Custom(name) if name == "ScaledJob" => Kind::Job,
+        other => other,
+    };
+    template.namespace = id.namespace;
+    template.owner = Some(Owner { kind: direct_owner, name: id.name, built_in: true });
+    claim_templates.iter_mut().for_each(|claim| claim.id.namespace = id.namespace);
+    Workload {
+        kind,
+        id,
+        origin,
+        owner: meta.controller(),
+        replicas,
+        template: Arc::new(admission.admit(&template, &template_origin, warnings)),
+        unadmitted: (kind == Kind::DaemonSet).then(|| Arc::new(template.unadmitted(&template_origin))),
+        claim_templates,
+        ordered,
+        annotations: meta.annotations,
+    }
+}

@@ -1,0 +1,114 @@
+//! Kubernetes objects, from manifests and dumps alike.
+
+mod admission;
+mod autoscaler;
+mod collector;
+mod meta;
+mod node;
+mod pod;
+mod pod_spec;
+mod policy;
+mod storage;
+mod workload;
+
+pub use self::collector::{Collector, Kubernetes};
+use self::meta::Meta;
+use crate::model::budget::Budget;
+use crate::model::node::Node;
+use crate::model::storage::{Claim, PersistentVolume, StorageClass};
+use crate::model::workload::Kind;
+use crate::source::{Error, Fields, Origin, Result, Sym};
+
+/// The API groups whose kinds we read. Longhorn has a `Node` too, and Volcano a `Job`.
+const BUILT_IN: &[&str] =
+    &["", "apps", "batch", "extensions", "policy", "storage.k8s.io", "scheduling.k8s.io", "node.k8s.io"];
+
+/// One object, parsed but not yet related to the others.
+pub struct Object {
+    meta: Meta,
+    origin: Origin,
+    body: Body,
+}
+
+enum Body {
+    Pod(Box<pod::Written>),
+    Workload(Box<workload::Written>),
+    Node(Box<Node>, Option<crate::model::time::Time>),
+    CsiNode(Vec<(Sym, u32)>),
+    Namespace,
+    Budget(Box<Budget>),
+    Claim(Box<Claim>),
+    Volume(Box<PersistentVolume>),
+    StorageClass(StorageClass),
+    PriorityClass(policy::PriorityClass),
+    RuntimeClass(Box<policy::RuntimeClass>),
+    LimitRange(Box<policy::LimitRange>),
+    Priorities(Option<String>),
+}
+
+impl Object {
+    /// The bulk of any dump, which no other reader needs to see.
+    pub fn is_pod_or_node(&self) -> bool {
+        matches!(self.body, Body::Pod(_) | Body::Node(..))
+    }
+}
+
+fn is_built_in(api_version: &str) -> bool {
+    BUILT_IN.contains(&api_version.split_once('/').map_or("", |(group, _)| group))
+}
+
+/// None for a document that is no Kubernetes object, or one of a kind that has no bearing on us.
+pub fn read(fields: &Fields<'_>, kind: Option<Sym>, list_kind: Option<Sym>) -> Result<Option<Object>> {
+    let listed = || list_kind.and_then(|list| list.as_str().strip_suffix("List")).filter(|kind| !kind.is_empty());
+    let Some(kind) = kind.map(Sym::as_str).or_else(listed).or_else(|| kind_by_shape(fields)) else { return Ok(None) };
+    let meta = || -> Result<Meta> {
+        let meta: Meta = fields.parse("metadata")?;
+        if meta.name().is_empty() {
+            return Err(Error::at(&fields.origin, format!("this {kind} has no metadata.name")));
+        }
+        Ok(meta)
+    };
+    let object = |meta, body| Ok(Some(Object { meta, origin: fields.origin.clone(), body }));
+    if !fields.text("apiVersion").is_none_or(|version| is_built_in(&version)) {
+        return match workload::read_custom(fields, kind)? {
+            Some(custom) => object(meta()?, Body::Workload(Box::new(custom))),
+            None => Ok(None),
+        };
+    }
+    let read: fn(&Fields<'_>, &Meta) -> Result<Body> = match kind {
+        "Pod" => pod::read,
+        "Node" => node::read,
+        "CSINode" => node::read_csi_node,
+        "Namespace" => |_, _| Ok(Body::Namespace),
+        "PodDisruptionBudget" => policy::read_budget,
+        "PriorityClass" => policy::read_priority_class,
+        "RuntimeClass" => policy::read_runtime_class,
+        "LimitRange" => policy::read_limit_range,
+        "PersistentVolumeClaim" => storage::read_claim,
+        "PersistentVolume" => storage::read_volume,
+        "StorageClass" => storage::read_class,
+        "ConfigMap" if autoscaler::is_priority_config(fields) => autoscaler::read_priorities,
+        _ => match Kind::named(kind) {
+            Kind::Custom(_) => return Ok(None),
+            kind => return object(meta()?, Body::Workload(Box::new(workload::read(fields, kind)?))),
+        },
+    };
+    let meta = meta()?;
+    let body = read(fields, &meta)?;
+    object(meta, body)
+}
+
+/// Client libraries dump items with no `kind`, sometimes in a list that has none either.
+fn kind_by_shape(fields: &Fields<'_>) -> Option<&'static str> {
+    let has =
+        |part: &str, key: &str| fields.get(part).and_then(|doc| doc.fields().ok()).is_some_and(|part| part.has(key));
+    let shapes = [
+        ("spec", "containers", "Pod"),
+        ("status", "allocatable", "Node"),
+        ("spec", "serviceName", "StatefulSet"),
+        ("status", "desiredNumberScheduled", "DaemonSet"),
+        ("spec", "progressDeadlineSeconds", "Deployment"),
+        ("status", "disruptionsAllowed", "PodDisruptionBudget"),
+    ];
+    shapes.into_iter().find(|(part, key, _)| fields.has("metadata") && has(part, key)).map(|(_, _, kind)| kind)
+}

@@ -1,0 +1,81 @@
+//! Pod.
+
+use serde::Deserialize;
+
+use super::Body;
+use super::admission::Template;
+use super::meta::{Conditions, Meta};
+use super::pod_spec::Spec;
+use crate::model::pod::{Phase, Status};
+use crate::model::time::{Time, Timestamp};
+use crate::model::workload::Kind;
+use crate::source::lenient::{Int, List};
+use crate::source::{Error, Fields, Result, Sym};
+
+pub(super) struct Written {
+    pub template: Template,
+    pub node: Option<Sym>,
+    pub target: Option<Sym>,
+    pub status: Status,
+    pub newest: Option<Time>,
+    /// The autoscaler's settings, if this is its pod.
+    pub autoscaler: Option<super::autoscaler::Found>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct WrittenStatus {
+    phase: Option<Phase>,
+    reason: Sym,
+    conditions: Conditions,
+    start_time: Option<Timestamp>,
+    nominated_node_name: Sym,
+    container_statuses: List<ContainerStatus>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ContainerStatus {
+    restart_count: Int<u32>,
+}
+
+pub(super) fn read(fields: &Fields<'_>, meta: &Meta) -> Result<Body> {
+    let (mut spec, status): (Spec, WrittenStatus) = (fields.parse("spec")?, fields.parse("status")?);
+    if spec.containers.is_empty() {
+        return Err(Error::at(&fields.origin.key("spec"), format!("Pod {} has no spec.containers", meta.name())));
+    }
+    let owner = meta.controller();
+    let node = std::mem::take(&mut spec.node_name).non_empty();
+    let target = owner.filter(|owner| owner.kind == Kind::DaemonSet).and_then(|_| take_target(&mut spec));
+    let phase = status.phase.unwrap_or(if node.is_some() { Phase::Running } else { Phase::Pending });
+    let autoscaler = super::autoscaler::find(&spec, || fields.get("spec"))?;
+    Ok(Body::Pod(Box::new(Written {
+        template: Template::new(meta, owner, spec, status.phase.is_some(), meta.was_admitted()),
+        node,
+        target,
+        status: Status {
+            phase,
+            ready: status.conditions.holds("Ready").unwrap_or(phase == Phase::Running),
+            created: meta.created(),
+            deleted: meta.deleted(),
+            nominated: status.nominated_node_name.non_empty(),
+            reason: status.reason.non_empty(),
+            restarts: status
+                .container_statuses
+                .iter()
+                .fold(0, |sum, status| sum.saturating_add(status.restart_count.0)),
+        },
+        newest: status.conditions.newest().max(status.start_time.map(|time| time.0)),
+        autoscaler,
+    })))
+}
+
+/// The DaemonSet controller ties each pod to its node with an affinity. Without it, the pods are one class.
+fn take_target(spec: &mut Spec) -> Option<Sym> {
+    let required = &mut spec.affinity.as_mut()?.node_affinity.required;
+    let [term] = &required.as_ref()?.terms[..] else { return None };
+    let ([field], []) = (&term.match_fields[..], &term.match_expressions[..]) else { return None };
+    let [name] = field.values[..] else { return None };
+    *required = None;
+    Some(name)
+}

@@ -1,0 +1,117 @@
+//! Controllers: the built-in ones, and custom resources that hold a pod template.
+
+use serde::Deserialize;
+
+use super::admission::Template;
+use super::meta::{Conditions, Meta};
+use super::pod_spec::Spec;
+use super::storage;
+use crate::model::storage::Claim;
+use crate::model::workload::{Kind, MAX_PODS};
+use crate::source::lenient::{Flag, Int};
+use crate::source::{Doc, Error, Fields, Origin, Result, Sym};
+
+pub(super) struct Written {
+    pub kind: Kind,
+    pub replicas: u32,
+    pub template: Template,
+    pub template_origin: Origin,
+    pub claim_templates: Vec<Claim>,
+    pub ordered: bool,
+    pub autoscaler: Option<super::autoscaler::Found>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    observed_generation: Option<Int<i64>>,
+    conditions: Conditions,
+    succeeded: Option<Int<u32>>,
+    last_schedule_time: Option<Sym>,
+}
+
+#[derive(PartialEq, Deserialize)]
+enum PodManagement {
+    OrderedReady,
+    Parallel,
+}
+
+pub(super) fn read(fields: &Fields<'_>, kind: Kind) -> Result<Written> {
+    let missing = |path: &str| Error::at(&fields.origin.keys(path), format!("this {kind} has no {path}"));
+    let path = if kind == Kind::CronJob { "spec.jobTemplate.spec" } else { "spec" };
+    let spec = descend(fields, path).ok_or_else(|| missing(path))?.fields()?;
+    let template = spec.get("template").ok_or_else(|| missing(&format!("{path}.template")))?;
+    let status: Status = fields.parse("status")?;
+    let suspended = descend(fields, "spec.suspend").map(|doc| doc.parse()).transpose()? == Some(Flag(true));
+    let replicas = match kind {
+        Kind::DaemonSet => 0,
+        // A dumped CronJob's pods, if it has any at the moment, belong to its Jobs.
+        Kind::CronJob if suspended || status.last_schedule_time.is_some() => 0,
+        Kind::Job
+            if suspended || ["Complete", "Failed"].iter().any(|end| status.conditions.holds(end) == Some(true)) =>
+        {
+            0
+        }
+        Kind::Job | Kind::CronJob => {
+            let left =
+                count(&spec, "completions")?.map(|all| all.saturating_sub(status.succeeded.unwrap_or_default().0));
+            count(&spec, "parallelism")?.unwrap_or(1).min(left.unwrap_or(u32::MAX))
+        }
+        _ => count(&spec, "replicas")?.unwrap_or(1),
+    };
+    let claims = spec.get("volumeClaimTemplates").map_or(Ok(Vec::new()), |list| list.items())?;
+    Ok(Written {
+        claim_templates: claims.iter().map(storage::read_claim_template).collect::<Result<_>>()?,
+        ordered: kind == Kind::StatefulSet
+            && spec.parse::<Option<_>>("podManagementPolicy")? != Some(PodManagement::Parallel),
+        ..from_template(kind, replicas, &template, status.observed_generation.is_some())?
+    })
+}
+
+/// Argo Rollouts keep their template where a Deployment does, and KEDA's ScaledJob under `jobTargetRef`.
+pub(super) fn read_custom(fields: &Fields<'_>, kind: &str) -> Result<Option<Written>> {
+    for path in ["spec", "spec.jobTargetRef", "spec.jobTemplate.spec"] {
+        let Some(spec) = descend(fields, path).filter(Doc::is_object) else { continue };
+        let spec = spec.fields()?;
+        let has_containers = descend(&spec, "template.spec.containers").is_some_and(|list| list.is_list());
+        if let Some(template) = spec.get("template").filter(|_| has_containers) {
+            let replicas = count(&spec, "replicas")?.or(count(&spec, "parallelism")?).unwrap_or(1);
+            return from_template(Kind::named(kind), replicas, &template, false).map(Some);
+        }
+    }
+    Ok(None)
+}
+
+fn from_template(kind: Kind, replicas: u32, template: &Doc<'_>, from_dump: bool) -> Result<Written> {
+    let fields = template.fields()?;
+    let (meta, spec): (Meta, Spec) = (fields.parse("metadata")?, fields.parse("spec")?);
+    if spec.containers.is_empty() {
+        let error = Error::at(&template.origin.key("spec"), format!("this {kind}'s pod template has no containers"));
+        return Err(error.help("if the file is a kustomize patch, pass the output of kustomize build instead"));
+    }
+    Ok(Written {
+        kind,
+        replicas,
+        autoscaler: super::autoscaler::find(&spec, || fields.get("spec"))?,
+        template: Template::new(&meta, None, spec, from_dump, false),
+        template_origin: template.origin.clone(),
+        claim_templates: Vec::new(),
+        ordered: false,
+    })
+}
+
+fn descend<'a>(fields: &Fields<'a>, dotted: &str) -> Option<Doc<'a>> {
+    match dotted.split_once('.') {
+        Some((first, rest)) => descend(&fields.get(first)?.fields().ok()?, rest),
+        None => fields.get(dotted),
+    }
+}
+
+fn count(spec: &Fields<'_>, key: &str) -> Result<Option<u32>> {
+    match spec.parse::<Option<Int<u32>>>(key)? {
+        Some(Int(count)) if count > MAX_PODS && key != "completions" => {
+            Err(Error::at(&spec.origin.key(key), format!("{count} pods is above our limit of {MAX_PODS}")))
+        }
+        count => Ok(count.map(|count| count.0)),
+    }
+}

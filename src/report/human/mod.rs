@@ -1,0 +1,28 @@
+//! Reports for a terminal: the answer first, like things folded, the nearest miss before hopeless ones.
+
+pub mod deschedule;
+pub mod diff;
+pub mod drain;
+pub mod explain;
+mod notice;
+mod page;
+pub mod replay;
+pub mod simulate;
+pub mod templates;
+pub mod words;
+
+pub use self::notice::{Level, notice};
+pub use self::page::{Page, Text, Tone};
+use super::Context;
+
+/// The last lines of every report: the settings used and what was passed over.
+pub fn footer(page: &mut Page, context: &Context) {
+    let settings = &context.settings;
+    let flags = if settings.flags.is_empty() { "default flags".to_owned() } else { settings.flags.join(" ") };
+    page.gap();
+    page.line(0, Text::dim(format!("cluster-autoscaler {}, {flags}", settings.version)));
+    if !context.passed_over.is_empty() {
+        let kinds: Vec<String> = context.passed_over.iter().map(|(kind, count)| format!("{count} {kind}")).collect();
+        page.line(0, Text::dim(format!("passed over: {}", kinds.join(", "))));
+    }
+}

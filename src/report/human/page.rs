@@ -1,0 +1,175 @@
+//! Styled, wrapped text. Everything written to a terminal passes through here, so that input stays inert.
+
+use std::fmt::Write;
+
+use anstyle::{AnsiColor, Style};
+use unicode_width::UnicodeWidthStr;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Tone {
+    Plain,
+    Strong,
+    Dim,
+    Good,
+    Warn,
+    Bad,
+}
+
+impl Tone {
+    fn style(self) -> Style {
+        match self {
+            Self::Plain => Style::new(),
+            Self::Strong => Style::new().bold(),
+            Self::Dim => Style::new().dimmed(),
+            Self::Good => AnsiColor::Green.on_default(),
+            Self::Warn => AnsiColor::Yellow.on_default(),
+            Self::Bad => AnsiColor::Red.on_default().bold(),
+        }
+    }
+}
+
+/// A run of styled pieces. Join them with `+`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Text(Vec<(Tone, String)>);
+
+impl Text {
+    pub fn new(tone: Tone, text: impl ToString) -> Self {
+        Self(vec![(tone, inert(text.to_string()))])
+    }
+
+    pub fn plain(text: impl ToString) -> Self {
+        Self::new(Tone::Plain, text)
+    }
+
+    pub fn strong(text: impl ToString) -> Self {
+        Self::new(Tone::Strong, text)
+    }
+
+    pub fn dim(text: impl ToString) -> Self {
+        Self::new(Tone::Dim, text)
+    }
+
+    pub fn width(&self) -> usize {
+        self.0.iter().map(|(_, text)| text.width()).sum()
+    }
+
+    /// Padded on the right to at least `width` columns.
+    pub fn padded(self, width: usize) -> Self {
+        let missing = width.saturating_sub(self.width());
+        self + " ".repeat(missing)
+    }
+}
+
+/// Shows control characters and direction overrides as escapes.
+fn inert(text: String) -> String {
+    let is_active = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(is_active) {
+        return text;
+    }
+    text.chars().flat_map(|c| if is_active(c) { c.escape_default().collect() } else { vec![c] }).collect()
+}
+
+impl From<&str> for Text {
+    fn from(text: &str) -> Self {
+        Self::plain(text)
+    }
+}
+
+impl From<String> for Text {
+    fn from(text: String) -> Self {
+        Self::plain(text)
+    }
+}
+
+impl<T: Into<Text>> std::ops::Add<T> for Text {
+    type Output = Self;
+
+    fn add(mut self, more: T) -> Self {
+        self.0.extend(more.into().0);
+        self
+    }
+}
+
+/// Text with ANSI styles, which the output stream strips where they are not wanted.
+pub struct Page {
+    pub width: usize,
+    text: String,
+}
+
+impl Page {
+    pub fn new(width: usize) -> Self {
+        Self { width, text: String::new() }
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    /// An empty line, unless there is one already.
+    pub fn gap(&mut self) {
+        if !self.text.is_empty() && !self.text.ends_with("\n\n") {
+            self.text.push('\n');
+        }
+    }
+
+    pub fn line(&mut self, indent: usize, text: impl Into<Text>) {
+        self.row(" ".repeat(indent), text);
+    }
+
+    /// A line that is never wrapped, for what is meant to be copied.
+    pub fn verbatim(&mut self, indent: usize, text: impl Into<Text>) {
+        self.row(Text::plain(" ".repeat(indent)) + text, "");
+    }
+
+    /// `head` as it is, then `body` wrapped at spaces under its own start.
+    pub fn row(&mut self, head: impl Into<Text>, body: impl Into<Text>) {
+        let (head, body) = (head.into(), body.into());
+        let indent = head.width().min(self.width / 2);
+        let (mut line, mut column, mut is_fresh) = (head.0.clone(), head.width(), head.width() == indent);
+        let mut word: Vec<(Tone, String)> = Vec::new();
+        let pieces = body.0.iter().flat_map(|(tone, text)| text.split_inclusive(' ').map(move |piece| (*tone, piece)));
+        for (tone, piece) in pieces.chain([(Tone::Plain, " ")]) {
+            word.push((tone, piece.to_owned()));
+            if piece.ends_with(' ') {
+                let length: usize = word.iter().map(|(_, piece)| piece.width()).sum();
+                if column + length - 1 > self.width && !is_fresh && length > 1 {
+                    self.push(std::mem::replace(&mut line, vec![(Tone::Plain, " ".repeat(indent))]));
+                    column = indent;
+                }
+                line.append(&mut word);
+                (column, is_fresh) = (column + length, false);
+            }
+        }
+        self.push(line);
+    }
+
+    fn push(&mut self, mut line: Vec<(Tone, String)>) {
+        while line.pop_if(|(_, piece)| piece.trim_end().is_empty()).is_some() {}
+        line.last_mut().into_iter().for_each(|(_, piece)| piece.truncate(piece.trim_end().len()));
+        for run in line.chunk_by(|a, b| a.0 == b.0) {
+            let (style, text) = (run[0].0.style(), run.iter().map(|(_, piece)| &**piece).collect::<String>());
+            // Writing to a String cannot fail.
+            let _ = write!(self.text, "{style}{text}{style:#}");
+        }
+        self.text.push('\n');
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_body_wraps_under_its_own_start() {
+        let mut page = Page::new(20);
+        page.row("ab  ", Text::plain("one two three") + "-more four five");
+        assert_eq!(page.as_str(), "ab  one two\n    three-more four\n    five\n");
+    }
+
+    #[test]
+    fn escapes_in_the_input_are_shown_not_obeyed() {
+        let mut page = Page::new(80);
+        page.line(0, "a\u{1b}[2J\nb\u{202e}");
+        assert_eq!(page.as_str(), "a\\u{1b}[2J\\nb\\u{202e}\n");
+    }
+}

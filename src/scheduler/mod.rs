@@ -1,0 +1,174 @@
+//! The scheduler's filter plugins, in upstream's order, and its scoring.
+//!
+//! Each plugin is one function. It serves the fast yes or no and the explanation alike: it builds
+//! its words inside closures that run only when someone is listening.
+
+mod inter_pod_affinity;
+mod node_affinity;
+mod node_name;
+mod node_ports;
+mod node_resources;
+mod node_unschedulable;
+mod pod_topology_spread;
+mod reason;
+pub mod score;
+mod taint_toleration;
+mod verdict;
+mod volumes;
+
+pub use self::reason::{Plugin, Reason};
+pub use self::verdict::{Basis, Cause, Clause, Failure, Verdict};
+use self::verdict::{Depth, Why};
+use crate::cluster::{ClassId, ClassState, Cluster, NodeId, NodeState, Resident};
+use crate::model::pod::PodClass;
+use crate::settings::version::Version;
+
+/// One kind of pod, ready to be tried on nodes. It holds what upstream's PreFilter step works out.
+pub struct Probe<'a> {
+    cluster: &'a Cluster,
+    class: &'a ClassState,
+    pod: &'a PodClass,
+    version: Version,
+    volumes: Vec<volumes::Need<'a>>,
+    /// For each spread constraint, the fewest matching pods in any domain.
+    fewest: Vec<i32>,
+}
+
+impl<'a> Probe<'a> {
+    pub fn new(cluster: &'a Cluster, class: ClassId, version: Version) -> Self {
+        let class = cluster.class(class);
+        let pod = &*class.spec;
+        Self {
+            cluster,
+            class,
+            pod,
+            version,
+            volumes: volumes::needs(cluster, pod),
+            fewest: pod_topology_spread::fewest(cluster, class),
+        }
+    }
+
+    #[inline(always)]
+    fn run(&self, plugin: Plugin, node: &NodeState, why: &mut Why) {
+        match plugin {
+            Plugin::NodeUnschedulable => node_unschedulable::filter(self, node, why),
+            Plugin::NodeName => node_name::filter(self, node, why),
+            Plugin::TaintToleration => taint_toleration::filter(self, node, why),
+            Plugin::NodeAffinity => node_affinity::filter(self, node, why),
+            Plugin::NodePorts => node_ports::filter(self, node, why),
+            Plugin::NodeResourcesFit => node_resources::filter(self, node, why),
+            Plugin::VolumeRestrictions => volumes::restrictions::filter(self, node, why),
+            Plugin::NodeVolumeLimits => volumes::limits::filter(self, node, why),
+            Plugin::VolumeBinding => volumes::binding::filter(self, node, why),
+            Plugin::VolumeZone => volumes::zone::filter(self, node, why),
+            Plugin::PodTopologySpread => pod_topology_spread::filter(self, node, why),
+            Plugin::InterPodAffinity => inter_pod_affinity::filter(self, node, why),
+        }
+    }
+
+    /// Our best answer, where estimates are taken as they are and what is unknown does not block.
+    #[inline]
+    pub fn fits(&self, node: &NodeState) -> bool {
+        // Any order gives the same answer, so the two plugins that refuse most often go first.
+        let why = &mut Why::new(Depth::YesOrNo);
+        node_resources::filter(self, node, why);
+        if !why.rejected() {
+            node_affinity::filter(self, node, why);
+        }
+        !why.rejected()
+            && Plugin::ALL
+                .into_iter()
+                .filter(|plugin| !matches!(plugin, Plugin::NodeResourcesFit | Plugin::NodeAffinity))
+                .all(|plugin| {
+                    self.run(plugin, node, why);
+                    !why.rejected()
+                })
+    }
+
+    /// Whether one plugin accepts the node.
+    pub fn passes(&self, plugin: Plugin, node: &NodeState) -> bool {
+        let mut why = Why::new(Depth::YesOrNo);
+        self.run(plugin, node, &mut why);
+        !why.rejected()
+    }
+
+    /// What upstream would log for this node; empty if the pod fits.
+    pub fn logged_reasons(&self, node: &NodeState) -> Vec<Reason> {
+        let may_fail_early = !self.volumes.is_empty() || self.pod.placement.affinity.is_some();
+        let mut first = Vec::new();
+        for plugin in Plugin::ALL {
+            let mut why = Why::new(Depth::Reasons);
+            self.run(plugin, node, &mut why);
+            match why.into_reasons(plugin) {
+                reasons if reasons.is_empty() => {}
+                reasons if !may_fail_early || reasons[0].is_pre_filter() => return reasons,
+                reasons if first.is_empty() => first = reasons,
+                _ => {}
+            }
+        }
+        first
+    }
+
+    /// Every plugin that refuses the node, and everything that we cannot tell.
+    pub fn verdict(&self, node: &NodeState) -> Verdict {
+        let mut verdict = Verdict::default();
+        for plugin in Plugin::ALL {
+            let mut why = Why::new(Depth::Clauses);
+            self.run(plugin, node, &mut why);
+            verdict.add(plugin, why, self.version);
+        }
+        let caveats = self
+            .pod
+            .caveats
+            .iter()
+            .map(|(text, origin)| Clause::new(text.clone(), [origin.clone()]).resting_on(Basis::Unknown));
+        verdict.finish(caveats)
+    }
+}
+
+/// Places pods as the autoscaler's simulations do: on the first node that fits, going round from the last one used.
+#[derive(Clone, Copy, Debug)]
+pub struct FirstFit {
+    pub version: Version,
+    last: Option<NodeId>,
+}
+
+impl FirstFit {
+    pub fn new(version: Version) -> Self {
+        Self { version, last: None }
+    }
+
+    /// Looks at nodes from `first` on that are not cordoned and that `allowed` accepts.
+    pub fn place(
+        &mut self,
+        cluster: &mut Cluster,
+        pod: Resident,
+        first: NodeId,
+        allowed: impl Fn(&NodeState) -> bool,
+    ) -> Option<NodeId> {
+        let probe = Probe::new(cluster, pod.class, self.version);
+        let found = cluster
+            .nodes_after(self.last, first)
+            .find(|node| probe.fits(node) && !node.node.unschedulable && allowed(node))?
+            .id;
+        cluster.occupy(found, pod);
+        self.last = Some(found);
+        Some(found)
+    }
+
+    pub fn place_on(&self, cluster: &mut Cluster, pod: Resident, node: NodeId) -> bool {
+        let fits = Probe::new(cluster, pod.class, self.version).fits(cluster.node(node));
+        if fits {
+            cluster.occupy(node, pod);
+        }
+        fits
+    }
+}
+
+/// How a resident is named in a clause.
+fn resident_name(cluster: &Cluster, resident: &Resident) -> String {
+    match (resident.pod, cluster.subject_of_class(resident.class)) {
+        (Some(pod), _) => cluster.pod(pod).id.to_string(),
+        (None, (kind, id)) => format!("{kind} {id}"),
+    }
+}

@@ -1,0 +1,102 @@
+//! NodeResourcesFit: requests against what is left of allocatable.
+
+use super::{Basis, Cause, Clause, Probe, Reason, Why};
+use crate::cluster::NodeState;
+use crate::model::node::Fact;
+use crate::model::pod::{PodClass, Role};
+use crate::model::resources::Resource;
+
+#[inline]
+pub(super) fn filter(probe: &Probe<'_>, state: &NodeState, why: &mut Why) {
+    let pod = probe.pod;
+    check(pod, Resource::Pods, state, why);
+    check(pod, Resource::Cpu, state, why);
+    check(pod, Resource::Memory, state, why);
+    check(pod, Resource::EphemeralStorage, state, why);
+    for (resource, _) in pod.requests.others() {
+        check(pod, resource, state, why);
+    }
+}
+
+#[inline(always)]
+fn check(pod: &PodClass, resource: Resource, state: &NodeState, why: &mut Why) {
+    let (node, requested) = (&state.node, pod.requests.get(resource));
+    let needed = state.requested.get(resource).saturating_add(requested);
+    let is_short = needed > node.allocatable.get(resource);
+    if requested <= 0 || !(is_short || why.explains()) {
+        return;
+    }
+    let is_close = || {
+        resource == Resource::Memory
+            && node.doubts.memory.as_ref().is_some_and(|range| *range.start() < needed && needed <= *range.end())
+    };
+    if node.doubts.resources.contains(&resource) {
+        why.doubt(Basis::Unknown, || {
+            let text = format!(
+                "{resource}: needs {}, and the input does not show what the node has",
+                resource.show(requested)
+            );
+            Clause::new(text, [pod.request_origin(resource)])
+        });
+    } else if is_short {
+        why.reject(Reason::Insufficient(resource), || {
+            arithmetic(pod, resource, state).resting_on(if is_close() { Basis::Estimate } else { Basis::Fact })
+        });
+    } else if is_close() {
+        why.doubt(Basis::Estimate, || arithmetic(pod, resource, state));
+    }
+}
+
+fn arithmetic(pod: &PodClass, resource: Resource, state: &NodeState) -> Clause {
+    let node = &state.node;
+    let (requested, used, allocatable) =
+        (pod.requests.get(resource), state.requested.get(resource), node.allocatable.get(resource));
+    let (free, show, pods) =
+        (allocatable.saturating_sub(used).max(0), |amount| resource.show(amount), state.residents.len());
+    let needs = format!("{resource}: needs {}{}", show(requested), composition(pod, resource));
+    let estimate = match node.doubts.memory.as_ref().filter(|_| resource == Resource::Memory) {
+        Some(range) => format!("; an estimate, {} to {}", show(*range.start()), show(*range.end())),
+        None => String::new(),
+    };
+    let text = match resource {
+        Resource::Pods => format!("pods: the node holds {allocatable} and already has {used}"),
+        _ if allocatable == 0 => format!("{needs}, the node has none"),
+        _ if used == 0 => format!("{needs}, the node has {} (allocatable{estimate})", show(allocatable)),
+        _ => format!(
+            "{needs}, {} is free ({} allocatable - {} for {pods} pod{}{estimate})",
+            show(free),
+            show(allocatable),
+            show(used),
+            if pods == 1 { "" } else { "s" },
+        ),
+    };
+    let wanted = (resource != Resource::Pods).then(|| pod.request_origin(resource));
+    let found = node.allocatable.find(resource).map(|_| node.origin_of(Fact::Resource(resource)));
+    Clause::new(text, wanted.into_iter().chain(found)).caused_by(Cause::Resource { resource, requested, free })
+}
+
+/// How a request adds up, where it is not simply what one container asks for.
+fn composition(pod: &PodClass, resource: Resource) -> String {
+    let asking = |running: bool| {
+        pod.containers.iter().filter(move |c| (c.role != Role::Init) == running && c.requests.get(resource) > 0)
+    };
+    let part = |amount: i64, what: &str| format!("{} {what}", resource.show(amount));
+    let overhead = pod.overhead.get(resource);
+    let own = pod.requests.get(resource) - overhead;
+    let mut parts: Vec<String> = if pod.pod_requests.find(resource).is_some() {
+        vec![part(own, "for the pod as a whole")]
+    } else if asking(true).map(|container| container.requests.get(resource)).fold(0, i64::saturating_add) < own {
+        let largest = asking(false).max_by_key(|container| container.requests.get(resource));
+        vec![part(
+            own,
+            &format!("while init container {} runs", largest.map(|container| container.name).unwrap_or_default()),
+        )]
+    } else if asking(true).count() > 1 || overhead > 0 {
+        asking(true).map(|container| part(container.requests.get(resource), &container.name)).collect()
+    } else {
+        let is_implied = asking(true).any(|container| container.written_requests.find(resource).is_none());
+        is_implied.then(|| "from its limit or a LimitRange".to_owned()).into_iter().collect()
+    };
+    parts.extend((overhead > 0).then(|| part(overhead, "overhead")));
+    if parts.is_empty() { String::new() } else { format!(" ({})", parts.join(" + ")) }
+}

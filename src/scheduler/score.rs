@@ -1,0 +1,179 @@
+//! The default scoring plugins, with their default weights. ImageLocality is left out: we know no images.
+
+use rustc_hash::FxHashMap;
+
+use crate::cluster::{ClassId, ClassState, Cluster, NodeId, NodeState};
+use crate::model::labels::{HOSTNAME, ZONE};
+use crate::model::pod::{PodClass, PodSet};
+use crate::model::resources::{MIB, Resource};
+use crate::model::taint::Effect;
+use crate::model::workload::Kind;
+use crate::source::Sym;
+
+/// What a container that requests nothing is taken to use when spreading load.
+const NOMINAL: [(Resource, i64); 2] = [(Resource::Cpu, 100), (Resource::Memory, 200 * MIB)];
+
+/// The feasible nodes that share the highest score. The scheduler picks among them at random.
+///
+/// `is_marked` tells the nodes that carry the autoscaler's PreferNoSchedule taint for unneeded nodes.
+pub fn best(
+    cluster: &Cluster,
+    class: ClassId,
+    feasible: &[&NodeState],
+    is_marked: impl Fn(NodeId) -> bool,
+) -> Vec<NodeId> {
+    let (state, pod) = (cluster.class(class), cluster.spec(class));
+    let mut totals: Vec<i64> =
+        feasible.iter().map(|node| least_allocated(pod, node) + balanced_allocation(pod, node)).collect();
+    let mut add = |weight: i64, scores: Vec<i64>| {
+        totals.iter_mut().zip(scores).for_each(|(total, score)| *total += weight * score)
+    };
+    add(3, taints(pod, feasible, is_marked));
+    add(2, preferred_nodes(pod, feasible));
+    add(2, spread(cluster, state, feasible));
+    add(2, preferred_pods(cluster, pod, feasible));
+    let top = totals.iter().max();
+    feasible.iter().zip(&totals).filter(|(_, total)| Some(*total) == top).map(|(node, _)| node.id).collect()
+}
+
+/// How many feasible nodes the scheduler looks for before it stops and scores them.
+pub fn nodes_to_find(nodes: usize) -> usize {
+    (nodes * 50_usize.saturating_sub(nodes / 125).max(5) / 100).max(100)
+}
+
+fn share(used: i64, node: &NodeState, resource: Resource) -> f64 {
+    (used as f64 / node.node.allocatable.get(resource).max(1) as f64).min(1.0)
+}
+
+fn least_allocated(pod: &PodClass, node: &NodeState) -> i64 {
+    let free = NOMINAL.map(|(resource, nominal)| {
+        let own = pod.requests.find(resource).unwrap_or(nominal);
+        (100.0 * (1.0 - share(node.requested.get(resource).saturating_add(own), node, resource))) as i64
+    });
+    (free[0] + free[1]) / 2
+}
+
+fn balanced_allocation(pod: &PodClass, node: &NodeState) -> i64 {
+    let [cpu, memory] = NOMINAL.map(|(resource, _)| {
+        share(node.requested.get(resource).saturating_add(pod.requests.get(resource)), node, resource)
+    });
+    let requests_nothing = NOMINAL.iter().all(|(resource, _)| pod.requests.get(*resource) == 0);
+    if requests_nothing { 0 } else { (100.0 * (1.0 - (cpu - memory).abs() / 2.0)) as i64 }
+}
+
+fn as_percent_of_max(raw: Vec<i64>) -> Vec<i64> {
+    let max = raw.iter().copied().max().unwrap_or(0).max(1);
+    raw.into_iter().map(|score| 100 * score / max).collect()
+}
+
+fn taints(pod: &PodClass, feasible: &[&NodeState], is_marked: impl Fn(NodeId) -> bool) -> Vec<i64> {
+    let minds_marks =
+        !pod.tolerations.iter().any(|toleration| toleration.key.is_empty() && toleration.effect.is_none());
+    let count = |node: &&NodeState| {
+        let soft = node.node.taints.iter().filter(|taint| taint.effect == Effect::PreferNoSchedule);
+        soft.filter(|taint| !pod.tolerations.iter().any(|t| t.tolerates(taint))).count() as i64
+            + i64::from(minds_marks && is_marked(node.id))
+    };
+    as_percent_of_max(feasible.iter().map(count).collect()).into_iter().map(|score| 100 - score).collect()
+}
+
+fn preferred_nodes(pod: &PodClass, feasible: &[&NodeState]) -> Vec<i64> {
+    if pod.preferred_nodes.is_empty() {
+        return Vec::new();
+    }
+    let sum = |state: &&NodeState| {
+        let met = pod.preferred_nodes.iter().filter(|(_, term)| term.matches(state.node.name, &state.node.labels));
+        met.map(|(weight, _)| i64::from(*weight)).sum()
+    };
+    as_percent_of_max(feasible.iter().map(sum).collect())
+}
+
+/// Adds `weight` to the domain of each pod of `class` that is on a node.
+fn tally(cluster: &Cluster, class: &ClassState, key: Sym, weight: i64, into: &mut FxHashMap<Sym, i64>) {
+    let nodes = class
+        .pods
+        .iter()
+        .map(|pod| cluster.pod(*pod))
+        .filter(|pod| pod.is_active())
+        .filter_map(|pod| cluster.get_node(pod.node()?));
+    nodes.filter_map(|state| state.node.labels.get(key)).for_each(|domain| *into.entry(domain).or_default() += weight);
+}
+
+fn classes_in<'a>(cluster: &'a Cluster, set: &'a PodSet) -> impl Iterator<Item = &'a ClassState> {
+    cluster
+        .classes()
+        .map(|(_, class)| class)
+        .filter(move |class| !class.pods.is_empty() && cluster.topology().is_in(set, &class.spec))
+}
+
+/// The pod's own ScheduleAnyway constraints; without any constraint, the built-in spread of a controller's pods.
+fn spread(cluster: &Cluster, class: &ClassState, feasible: &[&NodeState]) -> Vec<i64> {
+    let pod = &class.spec;
+    let has_default = pod.spread.is_empty()
+        && [Kind::ReplicaSet, Kind::ReplicationController, Kind::StatefulSet].iter().any(|kind| pod.is_owned_by(*kind));
+    let constraints: Vec<(Sym, u32, Vec<&ClassState>)> = match class.workload.filter(|_| has_default) {
+        Some(workload) => {
+            let siblings: Vec<_> = cluster.workload(workload).classes.iter().map(|id| cluster.class(*id)).collect();
+            vec![(*HOSTNAME, 3, siblings.clone()), (*ZONE, 5, siblings)]
+        }
+        None => {
+            let soft = pod.spread.iter().filter(|spread| !spread.required);
+            soft.map(|spread| {
+                (spread.term.topology_key, spread.max_skew, classes_in(cluster, &spread.term.pods).collect())
+            })
+            .collect()
+        }
+    };
+    let mut raw: Vec<Option<f64>> = vec![Some(0.0); feasible.len()];
+    for (key, max_skew, classes) in constraints {
+        let mut counts = FxHashMap::default();
+        classes.iter().for_each(|class| tally(cluster, class, key, 1, &mut counts));
+        let domains: Vec<Option<Sym>> = feasible.iter().map(|state| state.node.labels.get(key)).collect();
+        let size =
+            if key == *HOSTNAME { feasible.len() } else { domains.iter().collect::<rustc_hash::FxHashSet<_>>().len() };
+        let weight = ((size + 2) as f64).ln();
+        for (score, domain) in raw.iter_mut().zip(domains) {
+            *score = match domain {
+                Some(domain) => score.map(|sum| {
+                    sum + counts.get(&domain).copied().unwrap_or(0) as f64 * weight + f64::from(max_skew) - 1.0
+                }),
+                None => score.filter(|_| has_default),
+            };
+        }
+    }
+    let raw: Vec<Option<i64>> = raw.into_iter().map(|score| score.map(|score| (score + 0.5) as i64)).collect();
+    let (min, max) = (raw.iter().flatten().min().unwrap_or(&0), raw.iter().flatten().max().unwrap_or(&0));
+    raw.iter()
+        .map(|score| score.map_or(0, |score| if *max == 0 { 100 } else { 100 * (max + min - score) / max }))
+        .collect()
+}
+
+/// The pod's preferences about others, and theirs about it. Another pod's required affinity counts with weight 1.
+fn preferred_pods(cluster: &Cluster, pod: &PodClass, feasible: &[&NodeState]) -> Vec<i64> {
+    let mut by_key: FxHashMap<Sym, FxHashMap<Sym, i64>> = FxHashMap::default();
+    for (weight, term) in &pod.preferred_pods {
+        let into = by_key.entry(term.topology_key).or_default();
+        classes_in(cluster, &term.pods)
+            .for_each(|class| tally(cluster, class, term.topology_key, (*weight).into(), into));
+    }
+    for class in cluster.classes_with_preferences() {
+        let terms = class
+            .spec
+            .preferred_pods
+            .iter()
+            .map(|(weight, term)| (*weight, term))
+            .chain(class.spec.affinity.iter().map(|term| (1, term)));
+        for (weight, term) in terms.filter(|(_, term)| cluster.topology().is_in(&term.pods, pod)) {
+            tally(cluster, class, term.topology_key, weight.into(), by_key.entry(term.topology_key).or_default());
+        }
+    }
+    if by_key.is_empty() {
+        return Vec::new();
+    }
+    let sum = |state: &&NodeState| {
+        by_key.iter().filter_map(|(key, weights)| weights.get(&state.node.labels.get(*key)?)).sum()
+    };
+    let raw: Vec<i64> = feasible.iter().map(sum).collect();
+    let min = raw.iter().copied().min().unwrap_or(0);
+    as_percent_of_max(raw.into_iter().map(|score| score - min).collect())
+}

@@ -1,0 +1,219 @@
+//! What the plugins found: which clause failed, where it is written, and how sure we are.
+
+use serde::ser::SerializeStruct;
+use serde::{Serialize, Serializer};
+
+use super::{Plugin, Reason};
+use crate::model::resources::Resource;
+use crate::model::selector::Requirement;
+use crate::model::taint::Taint;
+use crate::settings::version::Version;
+use crate::source::Origin;
+
+/// What a clause's outcome rests on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Basis {
+    #[default]
+    Fact,
+    /// A figure whose range spans both outcomes.
+    Estimate,
+    /// Something that the input does not hold.
+    Unknown,
+}
+
+/// What the node would need, as data from which a fix can be made.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Cause {
+    /// A label that satisfies this.
+    Label(Requirement),
+    /// To be without this taint.
+    Taint(Taint),
+    /// This much of a resource, on top of what is in use.
+    Resource { resource: Resource, requested: i64, free: i64 },
+    #[default]
+    Other,
+}
+
+/// One thing that the pod asks for and the node does not, or may not, have.
+#[derive(Clone, Debug, Serialize)]
+pub struct Clause {
+    #[serde(rename = "detail")]
+    pub text: String,
+    /// The pod's side first, where it has one.
+    pub origins: Vec<Origin>,
+    pub basis: Basis,
+    #[serde(skip)]
+    pub cause: Cause,
+}
+
+impl Clause {
+    pub(super) fn new(text: String, origins: impl IntoIterator<Item = Origin>) -> Self {
+        Self { text, origins: origins.into_iter().collect(), basis: Basis::Fact, cause: Cause::Other }
+    }
+
+    pub(super) fn resting_on(self, basis: Basis) -> Self {
+        Self { basis, ..self }
+    }
+
+    pub(super) fn caused_by(self, cause: Cause) -> Self {
+        Self { cause, ..self }
+    }
+}
+
+/// A plugin's refusal.
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub plugin: Plugin,
+    /// Upstream's exact words.
+    pub reasons: Vec<String>,
+    pub clauses: Vec<Clause>,
+    is_pre_filter: bool,
+}
+
+impl Failure {
+    /// One certain clause makes the failure certain.
+    pub fn basis(&self) -> Basis {
+        self.clauses.iter().map(|clause| clause.basis).min().unwrap_or_default()
+    }
+
+    pub fn detail(&self) -> String {
+        self.clauses.iter().map(|clause| &*clause.text).collect::<Vec<_>>().join("; ")
+    }
+}
+
+impl Serialize for Failure {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut out = serializer.serialize_struct("Failure", 5)?;
+        out.serialize_field("predicate", &self.plugin)?;
+        out.serialize_field("reasons", &self.reasons)?;
+        out.serialize_field("detail", &self.detail())?;
+        out.serialize_field("origins", &self.clauses.iter().flat_map(|clause| &clause.origins).collect::<Vec<_>>())?;
+        out.serialize_field("basis", &self.basis())?;
+        out.end()
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Verdict {
+    /// None where the answer hangs on an estimate or an unknown.
+    pub fits: Option<bool>,
+    /// In upstream's order, so the first is what it logs.
+    pub failures: Vec<Failure>,
+    /// What we take to pass, but might not.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub doubts: Vec<Clause>,
+}
+
+impl Verdict {
+    /// The verdict on a node that cannot be built.
+    pub fn impossible() -> Self {
+        Self { fits: Some(false), ..Self::default() }
+    }
+
+    /// Our best guess, which is what simulations go by.
+    pub fn probably_fits(&self) -> bool {
+        self.fits != Some(false) && self.failures.is_empty()
+    }
+
+    pub fn clauses(&self) -> impl Iterator<Item = &Clause> {
+        self.failures.iter().flat_map(|failure| &failure.clauses)
+    }
+
+    pub(super) fn add(&mut self, plugin: Plugin, mut why: Why, version: Version) {
+        self.doubts.append(&mut why.doubts);
+        let clauses = std::mem::take(&mut why.clauses);
+        let reasons = why.into_reasons(plugin);
+        if let Some(first) = reasons.first() {
+            let words = reasons.iter().map(|reason| reason.words(version)).collect();
+            self.failures.push(Failure { plugin, reasons: words, clauses, is_pre_filter: first.is_pre_filter() });
+        }
+    }
+
+    pub(super) fn finish(mut self, caveats: impl Iterator<Item = Clause>) -> Self {
+        self.doubts.extend(caveats);
+        self.failures.sort_by_key(|failure| !failure.is_pre_filter);
+        if self.failures.iter().any(|failure| failure.basis() == Basis::Fact) {
+            self.fits = Some(false);
+            self.doubts.clear();
+        } else if self.failures.is_empty() && self.doubts.is_empty() {
+            self.fits = Some(true);
+        }
+        self
+    }
+}
+
+/// How much the caller wants to know.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Depth {
+    YesOrNo,
+    Reasons,
+    Clauses,
+}
+
+/// Where a plugin reports.
+pub(super) struct Why {
+    depth: Depth,
+    rejected: bool,
+    reasons: Vec<Reason>,
+    clauses: Vec<Clause>,
+    doubts: Vec<Clause>,
+}
+
+impl Why {
+    #[inline]
+    pub fn new(depth: Depth) -> Self {
+        Self { depth, rejected: false, reasons: Vec::new(), clauses: Vec::new(), doubts: Vec::new() }
+    }
+
+    #[inline]
+    pub fn rejected(&self) -> bool {
+        self.rejected
+    }
+
+    /// Whether clauses and doubts are being kept, and so are worth looking for.
+    #[inline]
+    pub fn explains(&self) -> bool {
+        self.depth == Depth::Clauses
+    }
+
+    #[inline]
+    pub fn reject(&mut self, reason: Reason, clause: impl FnOnce() -> Clause) {
+        self.reject_all(reason, || [clause()]);
+    }
+
+    #[inline]
+    pub fn reject_all<I: IntoIterator<Item = Clause>>(&mut self, reason: Reason, clauses: impl FnOnce() -> I) {
+        self.rejected = true;
+        if self.depth != Depth::YesOrNo {
+            self.keep(reason, clauses);
+        }
+    }
+
+    #[cold]
+    fn keep<I: IntoIterator<Item = Clause>>(&mut self, reason: Reason, clauses: impl FnOnce() -> I) {
+        if !self.reasons.contains(&reason) {
+            self.reasons.push(reason);
+        }
+        if self.explains() {
+            self.clauses.extend(clauses());
+        }
+    }
+
+    /// Notes something that might refuse the pod, without refusing it.
+    #[inline]
+    pub fn doubt(&mut self, basis: Basis, clause: impl FnOnce() -> Clause) {
+        if self.explains() {
+            self.doubts.push(clause().resting_on(basis));
+        }
+    }
+
+    /// The reasons that the plugin would log.
+    pub fn into_reasons(mut self, plugin: Plugin) -> Vec<Reason> {
+        if let Some(early) = self.reasons.iter().find(|reason| reason.is_pre_filter()) {
+            return vec![*early];
+        }
+        self.reasons.truncate(if plugin.logs_every_reason() { usize::MAX } else { 1 });
+        self.reasons
+    }
+}
