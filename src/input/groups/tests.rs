@@ -126,3 +126,32 @@ fn a_faulty_definition_is_refused_with_its_cause() {
         assert_eq!((error.message.as_str(), error.help.as_deref()), (cause, help));
     }
 }
+
+fn leaves(json: &mut serde_json::Value) -> Vec<&mut serde_json::Value> {
+    match json {
+        serde_json::Value::Object(members) => members.values_mut().flat_map(leaves).collect(),
+        serde_json::Value::Array(items) => items.iter_mut().flat_map(leaves).collect(),
+        leaf => vec![leaf],
+    }
+}
+
+#[test]
+fn a_damaged_plan_is_read_or_refused_with_a_place_and_without_its_secrets() {
+    let plan = include_str!("../../../tests/fixtures/terraform/adds-group/plan.json");
+    let plan: serde_json::Value = serde_json::from_str(plan).unwrap();
+    let odd = serde_json::json!([null, true, -1, 4294967295u32, "", "é[\"", [], {"a": "hunter2"}, ["hunter2"]]);
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..30 {
+        let mut damaged = plan.clone();
+        for leaf in leaves(&mut damaged) {
+            if random.usize(..100) == 0 {
+                *leaf = odd[random.usize(..9)].clone();
+            }
+        }
+        let said = match load(&[("plan.json", &damaged.to_string())]) {
+            Ok((all, warnings)) => format!("{:?} {:?} {warnings:?}", all.groups, all.autoscaler),
+            Err(error) => format!("{} {:?}", error.message, error.origin.unwrap()),
+        };
+        assert!(!said.contains("hunter2"), "{said}");
+    }
+}
