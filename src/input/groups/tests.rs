@@ -139,7 +139,7 @@ fn leaves(json: &mut serde_json::Value) -> Vec<&mut serde_json::Value> {
 fn a_damaged_plan_is_read_or_refused_with_a_place_and_without_its_secrets() {
     let plan = include_str!("../../../tests/fixtures/terraform/adds-group/plan.json");
     let plan: serde_json::Value = serde_json::from_str(plan).unwrap();
-    let odd = serde_json::json!([null, true, -1, 4294967295u32, "", "é[\"", [], {"a": "hunter2"}, ["hunter2"]]);
+    let odd = serde_json::json!([null, true, -1, 4294967295u32, "", "é[\"", [], {"a": "b"}, ["c"]]);
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..30 {
         let mut damaged = plan.clone();
