@@ -62,12 +62,6 @@ pub fn read_text(file: &Arc<File>) -> Result<Option<Part>> {
     Ok(terraform::Source::read(file).map(Part::TerraformSource))
 }
 
-/// Whether a file may hold passwords in clear, so that none of its lines may be quoted.
-pub fn holds_secrets(file: &File) -> bool {
-    let marks = ["\"terraform_version\"", "\"format_version\"", "\"sensitive\"", "UserData", "user_data"];
-    !file.name.ends_with(".tf") && marks.iter().any(|mark| file.text.contains(mark))
-}
-
 pub fn assemble(parts: Vec<Part>, warnings: &mut Vec<Notice>) -> Result<Groups> {
     let (mut items, mut runs, mut sources) = (Vec::new(), Vec::new(), Vec::new());
     for part in &parts {

@@ -118,7 +118,7 @@ impl<'a> Value<'a> {
         if !self.is_set() || *self.json == "" {
             return Ok(None);
         }
-        let number = self.text().and_then(|text| text.parse().ok());
+        let number = self.text().and_then(|text| text.strip_suffix(".0").unwrap_or(&text).parse().ok());
         number.map(Some).ok_or_else(|| Error::at(&self.origin(), "expected a whole number that is not negative"))
     }
 
