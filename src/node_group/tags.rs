@@ -14,14 +14,6 @@ pub const TAINT: &str = "k8s.io/cluster-autoscaler/node-template/taint/";
 pub const RESOURCES: &str = "k8s.io/cluster-autoscaler/node-template/resources/";
 pub const OPTIONS: &str = "k8s.io/cluster-autoscaler/node-template/autoscaling-options/";
 
-pub const OPTION_NAMES: [&str; 5] = [
-    "scaledownutilizationthreshold",
-    "scaledowngpuutilizationthreshold",
-    "scaledownunneededtime",
-    "scaledownunreadytime",
-    "ignoredaemonsetsutilization",
-];
-
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Meaning {
     Label(Sym, Sym),

@@ -11,7 +11,7 @@ use crate::model::node::{Fact, Node};
 use crate::model::resources::{MIB, NVIDIA_GPU, Resource, Resources};
 use crate::model::taint::{Effect, Taint};
 use crate::settings::version::{Change, Version};
-use crate::source::{Origin, Sym};
+use crate::source::{Origin, Sym, did_you_mean};
 
 /// What the template depends on besides the group.
 #[derive(Clone, Copy, Debug)]
@@ -33,12 +33,14 @@ pub enum NoTemplate {
 impl fmt::Display for NoTemplate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::UnknownInstanceType(name) => write!(
-                f,
-                "unknown instance type \"{0}\"; if it exists, add the output of \
-                 `aws ec2 describe-instance-types --instance-types {0}`",
-                name.value
-            ),
+            Self::UnknownInstanceType(Sourced { value: name, .. }) => {
+                write!(f, "unknown instance type \"{name}\"")?;
+                let known = InstanceTypes::default().all().iter().map(|one| one.name.as_str()).collect::<Vec<_>>();
+                if let Some(near) = did_you_mean(name, known) {
+                    write!(f, " (did you mean {near}?)")?;
+                }
+                write!(f, "; if it exists, add the output of `aws ec2 describe-instance-types --instance-types {name}`")
+            }
             Self::NoInstanceType => f.write_str("neither the group nor its launch template names an instance type"),
             Self::NoZone => f.write_str("the group has no availability zone"),
             Self::RequirementsTooNew => {

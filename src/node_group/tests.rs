@@ -60,7 +60,7 @@ fn a_missing_fact_is_a_doubt_and_a_wrong_one_is_no_template() {
         assert!(node.may_have_label(*labels::BETA_ZONE) && node.doubts.resources.contains(&Resource::Cpu));
     }
     let mistyped = template_on("1.36", true, &group(&["m5.lrage"], &["z1"], &[]));
-    assert!(matches!(mistyped, Err(NoTemplate::UnknownInstanceType(_))));
+    assert!(mistyped.unwrap_err().to_string().contains("did you mean m5.large?"));
 }
 
 #[test]
