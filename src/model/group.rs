@@ -9,6 +9,13 @@ use crate::source::{Origin, Sym};
 /// Tags under this prefix describe the template node.
 pub const TEMPLATE_TAG: &str = "k8s.io/cluster-autoscaler/node-template/";
 
+/// In our own documents, a tag key such as `label/team` stands for the autoscaler's long one.
+pub fn expand_tag_key(key: Sym) -> Sym {
+    let is_short =
+        ["label/", "taint/", "resources/", "autoscaling-options/"].iter().any(|short| key.starts_with(short));
+    if is_short { format!("{TEMPLATE_TAG}{key}").into() } else { key }
+}
+
 /// A value and where it is written.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Sourced<T> {

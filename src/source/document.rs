@@ -82,6 +82,11 @@ impl<'a> Fields<'a> {
         self.entries.get(key).is_some()
     }
 
+    /// In written order.
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().map(|(key, _)| &**key)
+    }
+
     /// A member that is present and not null.
     pub fn get(&self, key: &str) -> Option<Doc<'a>> {
         self.entries.get(key).map(|raw| Doc::new(raw.get(), self.origin.key(key))).filter(|doc| !doc.is_null())
