@@ -1,7 +1,8 @@
 //! Pods. What identical pods share is a `PodClass`, held once.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::labels::Labels;
@@ -43,6 +44,52 @@ pub struct Status {
     pub reason: Option<Sym>,
     /// Summed over its regular containers.
     pub restarts: u32,
+    pub init_restarts: u32,
+    /// When the kubelet took the pod on.
+    pub started: Option<Time>,
+    /// Its containers that are not running.
+    pub halts: &'static [Halt],
+}
+
+/// Why a container is waiting, or how it ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Halt {
+    pub list: ContainerList,
+    pub reason: Sym,
+    /// None for a container that is waiting.
+    pub exit_code: Option<i32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ContainerList {
+    Regular,
+    Init,
+    Ephemeral,
+}
+
+impl Halt {
+    /// A cluster has few distinct lists of these, so holding each once keeps `Status` small and `Copy`.
+    pub fn intern(halts: Vec<Self>) -> &'static [Self] {
+        static KNOWN: LazyLock<Mutex<FxHashSet<&'static [Halt]>>> = LazyLock::new(Mutex::default);
+        if halts.is_empty() {
+            return &[];
+        }
+        let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+        known.get(&halts[..]).copied().unwrap_or_else(|| {
+            let halts = &*halts.leak();
+            known.insert(halts);
+            halts
+        })
+    }
+}
+
+/// The quality-of-service class, the first to be evicted first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Qos {
+    #[default]
+    BestEffort,
+    Burstable,
+    Guaranteed,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
@@ -78,6 +125,8 @@ pub struct PodClass {
     /// Only those that the autoscaler, the descheduler or the kubelet read.
     pub annotations: Labels,
     pub owner: Option<Owner>,
+    /// The `ownerReferences` that are not its controller.
+    pub other_owners: Vec<Owner>,
     /// The name of a pod that has no owner. Such a pod is a class of its own, with its own origin.
     pub bare_name: Option<Sym>,
     /// The pod or the pod template: the object that has `metadata` and `spec`.
@@ -106,6 +155,8 @@ pub struct PodClass {
     pub overhead: Resources,
     /// `spec.resources.requests`, which replace the containers'.
     pub pod_requests: Resources,
+    pub qos: Qos,
+    pub has_resource_claims: bool,
 
     pub priority: i32,
     pub priority_class: Option<Sym>,
@@ -228,6 +279,11 @@ impl PodClass {
                 self.spec_origin(list).index(container.index).key("resources").key(field).key(resource.name())
             }
         }
+    }
+
+    /// Every `ownerReference`, controller or not.
+    pub fn owners(&self) -> impl Iterator<Item = Owner> + '_ {
+        self.owner.into_iter().chain(self.other_owners.iter().copied())
     }
 
     pub fn is_owned_by(&self, kind: Kind) -> bool {

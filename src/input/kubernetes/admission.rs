@@ -22,6 +22,7 @@ pub(super) struct Template {
     labels: Labels,
     annotations: Labels,
     pub owner: Option<Owner>,
+    other_owners: Vec<Owner>,
     pub bare_name: Option<Sym>,
     spec: Spec,
     pub from_dump: bool,
@@ -41,7 +42,17 @@ impl Template {
     pub fn new(meta: &Meta, owner: Option<Owner>, mut spec: Spec, from_dump: bool, was_admitted: bool) -> Self {
         spec.forget_plain_volumes();
         let (labels, annotations) = (meta.labels.clone(), meta.annotations.clone());
-        Self { namespace: meta.namespace, labels, annotations, owner, bare_name: None, spec, from_dump, was_admitted }
+        Self {
+            namespace: meta.namespace,
+            labels,
+            annotations,
+            owner,
+            other_owners: meta.other_owners(),
+            bare_name: None,
+            spec,
+            from_dump,
+            was_admitted,
+        }
     }
 
     /// The pod as its controller builds it, before the API server has seen it.
@@ -59,6 +70,7 @@ impl Template {
             labels: self.labels.clone(),
             annotations: self.annotations.clone(),
             owner: self.owner,
+            other_owners: self.other_owners.clone(),
             bare_name: self.bare_name,
             origin: origin.clone(),
             from_dump: self.from_dump,
@@ -80,6 +92,7 @@ impl Template {
             containers: self.containers().map(|(container, _)| container).collect(),
             overhead: spec.overhead.clone(),
             pod_requests: spec.resources.as_ref().map(|resources| resources.requests.clone()).unwrap_or_default(),
+            has_resource_claims: !spec.resource_claims.is_empty(),
             priority: spec.priority.unwrap_or_default().0,
             priority_class: spec.priority_class_name.non_empty(),
             never_preempts: spec.preemption_policy == Some(PreemptionPolicy::Never),
@@ -221,6 +234,8 @@ impl Admission {
             container.requests.fill_from(limits);
             container.requests.fill_from(namespace_defaults.unwrap_or(&Resources::default()));
         }
+        class.qos =
+            qos(class.containers.iter().zip(template.containers()).map(|(c, (_, limits))| (&c.requests, limits)));
         // A pod-level limit stands in for the request only where no container asks for that resource.
         for (resource, limit) in spec.resources.iter().flat_map(|resources| resources.limits.iter()) {
             let is_requested = class.containers.iter().any(|container| container.requests.find(resource).is_some());
@@ -292,6 +307,19 @@ impl Admission {
             class.never_preempts |= found.never_preempts;
         }
     }
+}
+
+/// From each container's requests and limits.
+fn qos<'a>(containers: impl Iterator<Item = (&'a Resources, &'a Resources)>) -> Qos {
+    let amounts = containers.flat_map(|(requests, limits)| {
+        [Resource::Cpu, Resource::Memory].map(|resource| (requests.get(resource), limits.get(resource)))
+    });
+    let classes = amounts.map(|amounts| match amounts {
+        (0, 0) => Qos::BestEffort,
+        (request, limit) if request == limit => Qos::Guaranteed,
+        _ => Qos::Burstable,
+    });
+    classes.reduce(|a, b| if a == b { a } else { Qos::Burstable }).unwrap_or_default()
 }
 
 /// What the DaemonSet controller adds.

@@ -52,17 +52,23 @@ struct OwnerReference {
     controller: Flag,
 }
 
+impl OwnerReference {
+    fn to_owner(&self) -> Owner {
+        Owner { kind: Kind::named(&self.kind), name: self.name, built_in: super::is_built_in(&self.api_version) }
+    }
+}
+
 impl Meta {
     pub fn name(&self) -> Sym {
         self.name.non_empty().unwrap_or_else(|| self.generate_name.trim_end_matches('-').into())
     }
 
     pub fn controller(&self) -> Option<Owner> {
-        self.owner_references.iter().find(|owner| owner.controller.0).map(|owner| Owner {
-            kind: Kind::named(&owner.kind),
-            name: owner.name,
-            built_in: super::is_built_in(&owner.api_version),
-        })
+        self.owner_references.iter().find(|owner| owner.controller.0).map(OwnerReference::to_owner)
+    }
+
+    pub fn other_owners(&self) -> Vec<Owner> {
+        self.owner_references.iter().filter(|owner| !owner.controller.0).map(OwnerReference::to_owner).collect()
     }
 
     pub fn created(&self) -> Option<Time> {

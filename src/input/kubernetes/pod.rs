@@ -6,7 +6,7 @@ use super::Body;
 use super::admission::Template;
 use super::meta::{Conditions, Meta};
 use super::pod_spec::Spec;
-use crate::model::pod::{Phase, Status};
+use crate::model::pod::{ContainerList, Halt, Phase, Status};
 use crate::model::time::{Time, Timestamp};
 use crate::model::workload::Kind;
 use crate::source::lenient::{Int, List};
@@ -31,12 +31,55 @@ struct WrittenStatus {
     start_time: Option<Timestamp>,
     nominated_node_name: Sym,
     container_statuses: List<ContainerStatus>,
+    init_container_statuses: List<ContainerStatus>,
+    ephemeral_container_statuses: List<ContainerStatus>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct ContainerStatus {
     restart_count: Int<u32>,
+    state: Option<ContainerState>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ContainerState {
+    waiting: Option<WrittenHalt>,
+    terminated: Option<WrittenHalt>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct WrittenHalt {
+    reason: Sym,
+    exit_code: Option<Int<i32>>,
+}
+
+impl WrittenStatus {
+    fn halts(&self) -> &'static [Halt] {
+        let lists = [
+            (ContainerList::Regular, &self.container_statuses),
+            (ContainerList::Init, &self.init_container_statuses),
+            (ContainerList::Ephemeral, &self.ephemeral_container_statuses),
+        ];
+        let mut halts = Vec::new();
+        for (list, statuses) in lists {
+            for state in statuses.iter().filter_map(|status| status.state.as_ref()) {
+                halts.extend(state.waiting.as_ref().map(|wait| Halt { list, reason: wait.reason, exit_code: None }));
+                halts.extend(state.terminated.as_ref().map(|end| Halt {
+                    list,
+                    reason: end.reason,
+                    exit_code: Some(end.exit_code.unwrap_or_default().0),
+                }));
+            }
+        }
+        Halt::intern(halts)
+    }
+}
+
+fn restarts(statuses: &[ContainerStatus]) -> u32 {
+    statuses.iter().fold(0, |sum, status| sum.saturating_add(status.restart_count.0))
 }
 
 pub(super) fn read(fields: &Fields<'_>, meta: &Meta) -> Result<Body> {
@@ -60,10 +103,10 @@ pub(super) fn read(fields: &Fields<'_>, meta: &Meta) -> Result<Body> {
             deleted: meta.deleted(),
             nominated: status.nominated_node_name.non_empty(),
             reason: status.reason.non_empty(),
-            restarts: status
-                .container_statuses
-                .iter()
-                .fold(0, |sum, status| sum.saturating_add(status.restart_count.0)),
+            restarts: restarts(&status.container_statuses),
+            init_restarts: restarts(&status.init_container_statuses),
+            started: status.start_time.map(|time| time.0),
+            halts: status.halts(),
         },
         newest: status.conditions.newest().max(status.start_time.map(|time| time.0)),
         autoscaler,

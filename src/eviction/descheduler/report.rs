@@ -1,0 +1,147 @@
+//! A pass with names in place of ids, and with what becomes of each evicted pod.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Serialize;
+
+use super::{Check, Hold, Note, Pass};
+use crate::cluster::{Cluster, PodId};
+use crate::model::workload::{Id, Kind};
+use crate::scheduler::Probe;
+use crate::settings::descheduler::{Plugin, Policy, Rule, Version};
+use crate::source::{Origin, Sym};
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    pub evictions: Vec<Eviction>,
+    pub kept: Vec<Kept>,
+    pub notes: Vec<Note>,
+    /// False where a plugin could not be judged, so that more pods may be evicted.
+    pub complete: bool,
+    pub descheduler: Setup,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Setup {
+    pub version: Version,
+    pub policy: Origin,
+    pub plugins: Vec<Plugin>,
+    pub grace_period: Option<i64>,
+}
+
+#[derive(Serialize)]
+pub struct Subject {
+    pub pod: Id,
+    /// Its topmost controller, or the pod itself.
+    pub workload: Id,
+    pub node: Sym,
+    pub plugin: Plugin,
+}
+
+#[derive(Serialize)]
+pub struct Eviction {
+    #[serde(flatten)]
+    pub subject: Subject,
+    pub why: String,
+    pub origins: Vec<Origin>,
+    pub replacement: Replacement,
+}
+
+/// What the scheduler would make of an evicted pod's replacement, taken on its own.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Replacement {
+    /// The pod had finished, so its eviction only tidies up.
+    NotNeeded,
+    NoController,
+    FitsElsewhere,
+    SameNodeOnly,
+    Pending,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Kept {
+    #[serde(flatten)]
+    pub subject: Subject,
+    /// That of the first hold.
+    pub check: Check,
+    pub why: String,
+    pub holds: Vec<Hold>,
+    /// What the plugin has against the pod.
+    pub violation: String,
+    pub origins: Vec<Origin>,
+}
+
+/// Leaves the cluster as it was. `scheduler` is the version whose predicates place replacements.
+pub fn report(
+    cluster: &mut Cluster,
+    pass: Pass,
+    policy: &Policy,
+    version: Version,
+    scheduler: crate::settings::version::Version,
+) -> Report {
+    let replacements = replacements(cluster, &pass, scheduler);
+    let subject = |id: PodId, plugin| Subject {
+        pod: cluster.pod(id).id,
+        workload: cluster.subject_of(id).1,
+        node: cluster.pod(id).node().map(|node| cluster.node(node).node.name).unwrap_or_default(),
+        plugin,
+    };
+    let evictions = pass.evictions.into_iter().zip(replacements).map(|(it, replacement)| Eviction {
+        subject: subject(it.pod, it.plugin),
+        why: it.why,
+        origins: it.origins,
+        replacement,
+    });
+    let kept = pass.kept.into_iter().map(|it| Kept {
+        subject: subject(it.pod, it.plugin),
+        check: it.holds[0].check,
+        why: it.why,
+        holds: it.holds,
+        violation: it.offence.why,
+        origins: it.offence.origins,
+    });
+    let plugins = policy.strategies.iter().map(|strategy| strategy.plugin).collect();
+    Report {
+        evictions: evictions.collect(),
+        kept: kept.collect(),
+        notes: pass.notes,
+        complete: !policy.strategies.iter().any(|strategy| matches!(strategy.rule, Rule::Metrics)),
+        descheduler: Setup { version, policy: policy.origin.clone(), plugins, grace_period: policy.grace_period },
+    }
+}
+
+fn replacements(cluster: &mut Cluster, pass: &Pass, scheduler: crate::settings::version::Version) -> Vec<Replacement> {
+    let evicted: FxHashSet<PodId> = pass.evictions.iter().map(|eviction| eviction.pod).collect();
+    cluster.fork(|cluster| {
+        let nodes: std::collections::BTreeSet<_> = evicted.iter().filter_map(|id| cluster.pod(*id).node()).collect();
+        for node in nodes {
+            cluster.vacate(node, |_, resident| resident.pod.is_some_and(|pod| evicted.contains(&pod)));
+        }
+        let mut homes = FxHashMap::default();
+        let replacement = |id: PodId| {
+            let (pod, class) = (cluster.pod(id), cluster.class(cluster.pod(id).class));
+            if pod.status.phase.is_terminal() {
+                return Replacement::NotNeeded;
+            }
+            if class.workload.is_none() {
+                return Replacement::NoController;
+            }
+            let only = pod.node().filter(|_| class.spec.is_owned_by(Kind::DaemonSet));
+            // Two are enough to tell whether one is another node.
+            let homes: &Vec<_> = homes.entry((pod.class, only)).or_insert_with(|| {
+                let probe = Probe::new(cluster, pod.class, scheduler);
+                let open = cluster.nodes().filter(|state| state.node.ready && only.is_none_or(|only| only == state.id));
+                open.filter(|state| probe.fits(state)).map(|state| state.id).take(2).collect()
+            });
+            match homes[..] {
+                [] => Replacement::Pending,
+                [home] if Some(home) == pod.node() => Replacement::SameNodeOnly,
+                _ => Replacement::FitsElsewhere,
+            }
+        };
+        pass.evictions.iter().map(|eviction| eviction.pod).map(replacement).collect()
+    })
+}
