@@ -139,9 +139,14 @@ impl Autoscaler {
     /// An autoscaler that has looked at the world once and decided nothing.
     pub fn observing(world: &mut World) -> Self {
         let mut autoscaler = Self::new(&world.settings, world.now, 0);
-        let (cluster, view) = world.split();
-        autoscaler.templates.refresh(cluster, view, &mut Wake::default());
+        autoscaler.observe(world);
         autoscaler
+    }
+
+    /// Brings the templates up to date and decides nothing.
+    pub fn observe(&mut self, world: &mut World) {
+        let (cluster, view) = world.split();
+        self.templates.refresh(cluster, view, &mut Wake::default());
     }
 
     /// Runs the loop once. It changes nothing in the world: the caller carries out the outcome.
