@@ -3,9 +3,7 @@
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use super::explain::NodeCounts;
-use super::forecast::forecast;
-pub use super::forecast::{Eviction, Forecast};
+use super::forecast::{Forecast, forecast};
 use crate::autoscaler::limits::Totals;
 use crate::autoscaler::scale_down::{Deletion, Reason, Spent, Triage, Utilization, ineligible, relocate};
 use crate::autoscaler::{Placer, View, hide_expendable};
@@ -176,8 +174,7 @@ fn no_place(cluster: &Cluster, view: View<'_>, class: ClassId, leaving: NodeId) 
     let verdict = probe.verdict(nearest);
     let clauses: Vec<&str> = verdict.clauses().map(|clause| &*clause.text).collect();
     let why = if clauses.is_empty() { "the node is cordoned".to_owned() } else { clauses.join("; ") };
-    let counts = NodeCounts::of(&probe, others(), view.settings.version);
-    let detail = match counts.total {
+    let detail = match others().count() {
         1 => format!("it does not fit {}, the only other node: {why}", nearest.node.name),
         total => format!("it fits none of the {total} other nodes; the nearest is {}: {why}", nearest.node.name),
     };

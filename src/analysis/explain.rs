@@ -3,18 +3,17 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::subjects::Subject;
 use crate::autoscaler::scale_up::why_ignored;
 use crate::autoscaler::templates::{Source, Templates};
 use crate::autoscaler::{Autoscaler, Group, Halt, Skip, View, hide_expendable};
-use crate::cluster::{ClassId, Cluster, GroupId, NodeId, NodeState, Resident, Table};
+use crate::cluster::{ClassId, Cluster, GroupId, NodeId, Resident, Table};
 use crate::model::labels::{INSTANCE_TYPE, ZONE};
 use crate::model::node::Node;
 use crate::model::workload::{Id, Kind};
-use crate::scheduler::{Probe, Reason, Verdict};
+use crate::scheduler::{NodeCounts, Probe, Verdict};
 use crate::settings::version::Version;
 use crate::source::{Origin, Sym};
 
@@ -86,29 +85,6 @@ pub struct NodeVerdict {
     pub verdict: Verdict,
 }
 
-/// As in the scheduler's "0/N nodes are available" message.
-#[derive(Default, Serialize)]
-pub struct NodeCounts {
-    pub total: usize,
-    pub fits: usize,
-    pub reasons: BTreeMap<String, usize>,
-}
-
-impl NodeCounts {
-    pub fn of<'a>(probe: &Probe<'_>, nodes: impl Iterator<Item = &'a NodeState>, version: Version) -> Self {
-        let (mut counts, mut reasons) = (Self::default(), FxHashMap::<Reason, usize>::default());
-        for node in nodes {
-            let logged = probe.logged_reasons(node);
-            (counts.total, counts.fits) = (counts.total + 1, counts.fits + usize::from(logged.is_empty()));
-            logged.into_iter().for_each(|reason| *reasons.entry(reason).or_default() += 1);
-        }
-        reasons
-            .into_iter()
-            .for_each(|(reason, count)| *counts.reasons.entry(reason.words(version)).or_default() += count);
-        counts
-    }
-}
-
 impl GroupVerdict {
     pub fn real_verdicts(&self) -> impl Iterator<Item = &Verdict> {
         std::iter::once(&self.real).chain(self.real_variants.iter().map(|variant| &variant.verdict))
@@ -142,6 +118,10 @@ impl<'a> Explainer<'a> {
     pub fn new(cluster: &Cluster, view: View<'a>, autoscaler: &'a Autoscaler) -> Self {
         let halted = autoscaler.halt(cluster, view).map(|halt: Halt| halt.describe(view));
         Self { view, templates: &autoscaler.templates, skips: autoscaler.skipped(cluster, view), halted }
+    }
+
+    pub fn version(&self) -> Version {
+        self.view.settings.version
     }
 
     /// With `lists_nodes`, each node gets its verdict; without, they are counted by reason.

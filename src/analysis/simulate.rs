@@ -1,1 +1,241 @@
+//! A simulation's trace, its end state, and how that compares with what was expected.
 
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::explain::{Explainer, MAX_LISTED_NODES, PodReport};
+use super::leftovers::{self, Leftover};
+use super::subjects;
+use super::waits::{Hang, hang};
+use crate::autoscaler::World;
+use crate::model::group::Sourced;
+use crate::model::time::Seconds;
+use crate::settings::scenario::{Ending, Expect};
+use crate::sim::trace::{Cause, Event, EventId, Kind, Sample, What};
+use crate::sim::{self, Cycle, DrainState, Options, Run};
+use crate::source::{Error, Origin, Result, Sym};
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    pub ending: Ending,
+    /// Seconds from time zero to the end.
+    pub duration: Seconds,
+    pub events: Vec<Event>,
+    pub groups: Vec<GroupEnd>,
+    pub pending_pods: usize,
+    pub pending: Vec<PodReport>,
+    pub pending_over_time: Vec<Sample>,
+    pub failed: Vec<Leftover>,
+    pub cycle: Option<Cycle>,
+    /// The `kubectl drain` commands that never finish.
+    pub hangs: Vec<Hang>,
+    /// None without an `expect`.
+    pub unmet: Option<Vec<Unmet>>,
+    /// The answer to `--why`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub why: Option<Why>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct GroupEnd {
+    pub name: Sym,
+    /// The desired size at the end.
+    pub size: u32,
+    pub size_over_time: Vec<Sample>,
+}
+
+/// An expectation that did not hold.
+#[derive(Serialize)]
+pub struct Unmet {
+    pub what: String,
+    pub expected: String,
+    pub found: String,
+    pub origin: Origin,
+}
+
+#[derive(Serialize)]
+pub struct Why {
+    pub subject: String,
+    /// Earliest first.
+    pub chain: Vec<EventId>,
+    /// The position in `pending` of the pod that was asked about.
+    pub pending: Option<usize>,
+}
+
+pub fn report(mut run: Run, expect: Option<&Sourced<Expect>>, why: Option<&str>) -> Result<Report> {
+    let waiting = subjects::pending(&run.world.cluster);
+    let why = why.map(|subject| explain_cause(&run, &waiting, subject)).transpose()?;
+    let unmet = expect.map(|expect| check(&run, expect)).transpose()?;
+    let groups = run.world.groups.values().iter().zip(&run.trace.sizes);
+    let groups = groups
+        .map(|(group, sizes)| GroupEnd { name: group.name, size: group.size, size_over_time: sizes.clone() })
+        .collect();
+    let (cluster, view) = run.world.split();
+    let explainer = Explainer::new(cluster, view, &run.autoscaler);
+    let lists_nodes = cluster.node_count() <= MAX_LISTED_NODES;
+    let hanging =
+        run.drains.iter().filter(|drain| matches!(drain.state, DrainState::Waiting) && run.ending == Ending::Steady);
+    Ok(Report {
+        ending: run.ending,
+        duration: view.now - run.trace.zero,
+        groups,
+        pending_pods: cluster.pending_count(),
+        pending: waiting.iter().map(|subject| explainer.explain(cluster, subject, lists_nodes)).collect(),
+        failed: leftovers::find(cluster),
+        hangs: hanging.map(|drain| hang(cluster, &explainer, drain)).collect(),
+        events: run.trace.events,
+        pending_over_time: run.trace.pending,
+        cycle: run.cycle,
+        unmet,
+        why,
+    })
+}
+
+/// `subject` is an event's id, or the name of a pod, a workload or a node.
+fn explain_cause(run: &Run, waiting: &[subjects::Subject], subject: &str) -> Result<Why> {
+    let cluster = &run.world.cluster;
+    let is_named = |id: crate::model::workload::Id| id.to_string() == subject || id.name == subject;
+    let pending = waiting
+        .iter()
+        .position(|waiting| is_named(waiting.id) || waiting.pods.iter().any(|pod| is_named(cluster.pod(*pod).id)));
+    let mentions = |event: &&Event| match &event.what {
+        What::PodScheduled { pod, workload, .. }
+        | What::PodPending { pod, workload, .. }
+        | What::PodDeleted { pod, workload, .. }
+        | What::PodFailed { pod, workload, .. } => is_named(*pod) || is_named(*workload),
+        What::Evict { eviction, .. } => is_named(eviction.pod) || is_named(eviction.workload),
+        What::NodeReady { node, .. } | What::NodeRemoved { node, .. } | What::ScaleDown { node, .. } => {
+            *node == subject
+        }
+        _ => false,
+    };
+    let last: Cause = match (subject.trim_start_matches('#').parse(), pending) {
+        (Ok(number), _) => Some(
+            run.trace
+                .get(EventId(number))
+                .ok_or_else(|| Error::new(format!("--why: the events go from 1 to {}", run.trace.events.len())))?
+                .id,
+        ),
+        (_, Some(at)) => {
+            let refusal =
+                run.trace.events.iter().rfind(
+                    |event| matches!(event.what, What::PodPending { workload, .. } if workload == waiting[at].id),
+                );
+            refusal.map(|event| event.id).max(run.cause_of(waiting[at].pods[0]))
+        }
+        _ => {
+            let unknown = || {
+                Error::new(format!("--why: no event concerns {subject}"))
+                    .suggest(subject, waiting.iter().map(|waiting| waiting.id.to_string()))
+            };
+            Some(run.trace.events.iter().rfind(mentions).ok_or_else(unknown)?.id)
+        }
+    };
+    let mut chain: Vec<EventId> = run.trace.chain(last).iter().map(|event| event.id).collect();
+    // A pod stays pending also because of what has become of the groups that could have served it.
+    let bears_on_groups = |event: &&Event| matches!(event.kind, Kind::Template | Kind::ScaleUpFailed | Kind::Halted);
+    let latest = run.trace.events.iter().rfind(bears_on_groups).filter(|_| pending.is_some());
+    chain.extend(run.trace.chain(latest.map(|event| event.id)).iter().map(|event| event.id));
+    chain.sort_unstable();
+    chain.dedup();
+    Ok(Why { subject: subject.to_owned(), chain, pending })
+}
+
+fn check(run: &Run, Sourced { value: expect, origin }: &Sourced<Expect>) -> Result<Vec<Unmet>> {
+    let (world, mut unmet) = (&run.world, Vec::new());
+    let mut compare = |what: String, origin: Origin, expected: String, found: String| {
+        unmet.extend((expected != found).then_some(Unmet { what, expected, found, origin }));
+    };
+    if let Some(pods) = expect.pending_pods {
+        compare(
+            "pending pods".into(),
+            origin.key("pendingPods"),
+            pods.0.to_string(),
+            world.cluster.pending_count().to_string(),
+        );
+    }
+    if let Some(ending) = expect.ending {
+        compare("ending".into(), origin.key("ending"), format!("{ending:?}"), format!("{:?}", run.ending));
+    }
+    for (name, size) in expect.sizes.iter() {
+        let (origin, names) =
+            (origin.key("sizes").key(*name), world.groups.values().iter().map(|group| group.name.as_str()));
+        let group = world
+            .find_group(*name)
+            .ok_or_else(|| Error::at(&origin, format!("there is no group {name}")).suggest(name, names))?;
+        compare(format!("size of {name}"), origin, size.0.to_string(), world.groups[group].size.to_string());
+    }
+    for (reason, count) in expect.failed_pods.iter() {
+        let found = world.cluster.pods().filter(|(_, pod)| pod.status.reason == Some(*reason)).count();
+        compare(
+            format!("pods failed with {reason}"),
+            origin.key("failedPods").key(*reason),
+            count.0.to_string(),
+            found.to_string(),
+        );
+    }
+    for (name, count) in expect.events.iter() {
+        let (origin, names) = (origin.key("events").key(*name), Kind::ALL.iter().map(|kind| kind.name()));
+        let kind = Kind::ALL
+            .iter()
+            .find(|kind| *name == kind.name())
+            .ok_or_else(|| Error::at(&origin, format!("there is no kind of event {name}")).suggest(name, names))?;
+        compare(
+            format!("{name} events"),
+            origin,
+            count.0.to_string(),
+            run.trace.events.iter().filter(|event| event.kind == *kind).count().to_string(),
+        );
+    }
+    Ok(unmet)
+}
+
+#[derive(Serialize)]
+pub struct Outcomes {
+    /// The most frequent first.
+    pub outcomes: Vec<Outcome>,
+}
+
+/// An end state, and the seeds that lead to it.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Outcome {
+    pub seeds: Vec<u64>,
+    #[serde(flatten)]
+    pub end: End,
+}
+
+#[derive(PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct End {
+    pub ending: Ending,
+    pub sizes: BTreeMap<Sym, u32>,
+    pub pending_pods: usize,
+    /// None without an `expect`.
+    pub as_expected: Option<bool>,
+}
+
+/// Runs `count` seeds from the one in `options` on.
+pub fn outcomes(world: &World, options: &Options, expect: Option<&Sourced<Expect>>, count: u32) -> Result<Outcomes> {
+    let end_of = |offset: u32| {
+        let seed = options.seed.wrapping_add(offset.into());
+        let run = sim::run(world.clone(), &Options { seed, ..options.clone() })?;
+        let as_expected = expect.map(|expect| check(&run, expect)).transpose()?.map(|unmet| unmet.is_empty());
+        let sizes = run.world.groups.values().iter().map(|group| (group.name, group.size)).collect();
+        Ok((seed, End { ending: run.ending, sizes, pending_pods: run.world.cluster.pending_count(), as_expected }))
+    };
+    let mut outcomes: Vec<Outcome> = Vec::new();
+    for ended in (0..count).into_par_iter().map(end_of).collect::<Vec<Result<_>>>() {
+        let (seed, end) = ended?;
+        match outcomes.iter_mut().find(|outcome| outcome.end == end) {
+            Some(outcome) => outcome.seeds.push(seed),
+            None => outcomes.push(Outcome { seeds: vec![seed], end }),
+        }
+    }
+    outcomes.sort_by_key(|outcome| std::cmp::Reverse(outcome.seeds.len()));
+    Ok(Outcomes { outcomes })
+}

@@ -145,8 +145,12 @@ impl Requests {
         timeouts
     }
 
-    /// How long the group's latest backoff was.
-    pub fn backoff_length(&self, group: GroupId) -> Option<Seconds> {
-        self.backoffs.get(&group).map(|backoff| backoff.length)
+    /// The time left of the group's request, and the length of its latest backoff and the time left of that.
+    pub fn timers(&self, group: GroupId, now: Time) -> (Option<Seconds>, Option<(Seconds, Seconds)>) {
+        let backoff = self
+            .backoffs
+            .get(&group)
+            .map(|backoff| (backoff.length, (backoff.failed_at + backoff.length - now).max(0)));
+        (self.open.get(&group).map(|deadline| deadline - now), backoff)
     }
 }

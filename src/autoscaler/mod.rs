@@ -207,6 +207,18 @@ impl Autoscaler {
         broken.or_else(|| health::is_too_many(unready, nodes, settings).then_some(Halt::Unhealthy { unready, nodes }))
     }
 
+    /// What it is waiting for, relative to now. With the same cluster and the same timers it does the same again.
+    pub fn timers(&self, view: View<'_>) -> impl std::hash::Hash + use<> {
+        let of_group = |id: GroupId| {
+            (
+                self.templates.get(id).map(|template| template.source),
+                self.requests.timers(id, view.now),
+                self.planner.cooldown_left(id, view),
+            )
+        };
+        (view.groups.ids().map(of_group).collect::<Vec<_>>(), self.planner.unneeded_ages(view.now))
+    }
+
     /// Why each group would be passed over in a scale-up now, if it would.
     pub fn skipped(&self, cluster: &Cluster, view: View<'_>) -> Table<GroupId, Option<Skip>> {
         self.skips(cluster, view, &Health::of(cluster, view, &mut Wake::default()))
@@ -257,11 +269,5 @@ pub fn hide_expendable(cluster: &mut Cluster, settings: &Settings) {
                 .vacate(node, |cluster, resident| cluster.spec(resident.class).priority < settings.expendable_cutoff);
         }
     }
-    let nominee = |pod: PodId| Some((cluster.find_node(cluster.pod(pod).status.nominated?)?, cluster.pod(pod).class));
-    let nominated: Vec<_> = cluster.pending().filter_map(nominee).collect();
-    for (node, class) in nominated {
-        if cluster.spec(class).priority >= settings.expendable_cutoff {
-            cluster.occupy(node, Resident::imagined(class));
-        }
-    }
+    cluster.seat_nominated(|_, pod| pod.priority >= settings.expendable_cutoff);
 }

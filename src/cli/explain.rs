@@ -6,6 +6,7 @@ use super::Exit;
 use super::load::{Loaded, Setup, Sources};
 use super::output::{Failure, Format, Output};
 use crate::analysis::explain::{Explainer, MAX_LISTED_NODES, PodReport};
+use crate::analysis::leftovers::{self, Leftover};
 use crate::analysis::subjects;
 use crate::autoscaler::Autoscaler;
 use crate::report::human;
@@ -34,16 +35,18 @@ pub struct Args {
 #[derive(Serialize)]
 struct Report {
     pods: Vec<PodReport>,
+    failed: Vec<Leftover>,
 }
 
 pub fn run(args: Args, out: &mut Output<'_>) -> Result<Exit, Failure> {
     let Loaded { mut world, context, .. } = args.setup.load(&args.sources.paths)?;
     let nodes = world.cluster.nodes().count();
-    if nodes == 0 && world.groups.values().is_empty() {
+    if nodes == 0 && world.groups.values().is_empty() && leftovers::find(&world.cluster).is_empty() {
         let help =
             "add your node groups, or try one in a few lines: {kind: NodeGroup, name: general, instanceType: m5.large}";
         return Err(Error::new("the input has pods, but no node groups or nodes to try them on").help(help).into());
     }
+    let failed = if args.pod.is_none() { leftovers::find(&world.cluster) } else { Vec::new() };
     world.cluster.fill_all(world.now);
     let subjects = match &args.pod {
         Some(wanted) => subjects::find(&mut world.cluster, wanted)?,
@@ -53,10 +56,13 @@ pub fn run(args: Args, out: &mut Output<'_>) -> Result<Exit, Failure> {
     let (cluster, view) = world.split();
     let explainer = Explainer::new(cluster, view, &autoscaler);
     let lists_nodes = args.pod.is_some() || nodes <= MAX_LISTED_NODES;
-    let report =
-        Report { pods: subjects.iter().map(|subject| explainer.explain(cluster, subject, lists_nodes)).collect() };
+    let report = Report {
+        pods: subjects.iter().map(|subject| explainer.explain(cluster, subject, lists_nodes)).collect(),
+        failed,
+    };
     out.report(args.format, &context, &report, |page| {
-        human::explain::write(page, &report.pods, args.all || args.pod.is_some())
+        human::explain::write(page, &report.pods, args.all || args.pod.is_some());
+        human::leftovers::write(page, &report.failed);
     })?;
     Ok(Exit::Answered)
 }

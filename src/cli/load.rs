@@ -2,18 +2,20 @@
 
 use std::path::PathBuf;
 
+use super::gather;
 use crate::autoscaler::World;
 use crate::cluster::Binding;
-use crate::input::{Input, Reader};
+use crate::input::Input;
 use crate::model::group::{NodeGroup, Sourced};
 use crate::model::time::{Time, parse_time, wall_clock};
 use crate::model::workload::Kind;
 use crate::report::human::words::{counted, some_of};
 use crate::report::{Context, SettingsUsed};
 use crate::settings::layer::Layer;
+use crate::settings::scenario::Moment;
 use crate::settings::version::Version;
 use crate::settings::{Expander, Settings};
-use crate::source::{Error, Files, Notice, Origin, Result};
+use crate::source::{Error, Notice, Origin, Result};
 
 /// How to read the input and set up the autoscaler.
 #[derive(Clone, Default, clap::Args)]
@@ -58,15 +60,9 @@ impl Setup {
         self.build(self.read(paths)?, Vec::new())
     }
 
-    /// Reads and recognises every document under `paths`.
+    /// Reads and recognises every document under `paths`, and under the inputs of a Scenario among them.
     pub fn read(&self, paths: &[PathBuf]) -> Result<Input> {
-        let mut files = Files::default();
-        let mut reader = Reader::new(self.namespace.as_deref().unwrap_or_default().into());
-        for path in paths {
-            reader.read(&files.read(path)?)?;
-        }
-        let mut input = reader.finish()?;
-        input.warnings.splice(0..0, files.warnings);
+        let input = gather::read(paths, self.namespace.as_deref().unwrap_or_default().into())?;
         let objects = &input.kubernetes.objects;
         if input.groups.groups.is_empty()
             && input.groups.before.is_none()
@@ -101,7 +97,17 @@ impl Setup {
     /// The input's objects beside any set of groups.
     pub fn world(&self, input: &Input, groups: &[NodeGroup], settings: Settings) -> World {
         let objects = &input.kubernetes.objects;
-        World::new(objects, groups, &input.groups.instance_types, settings, self.now.or(objects.newest).unwrap_or(0))
+        let start = input.scenario.as_ref().and_then(|scenario| scenario.start);
+        let moments = input.scenario.iter().flat_map(|scenario| &scenario.events).map(|event| event.at);
+        let first_event =
+            moments.filter_map(|moment| if let Moment::At(time) = moment { Some(time) } else { None }).min();
+        World::new(
+            objects,
+            groups,
+            &input.groups.instance_types,
+            settings,
+            self.now.or(start).or(objects.newest).or(first_event).unwrap_or(0),
+        )
     }
 
     fn settings(&self, input: &Input, between: Vec<Layer>, warnings: &mut Vec<Notice>) -> Result<Settings> {
@@ -110,8 +116,12 @@ impl Setup {
         let found: Vec<Layer> =
             [&input.groups.autoscaler, &input.kubernetes.autoscaler].into_iter().flatten().cloned().collect();
         let lenient = found.len();
-        let layers: Vec<Layer> =
-            [Layer { version: self.ca_version, args, origin }].into_iter().chain(between).chain(found).collect();
+        let layers: Vec<Layer> = [Layer { version: self.ca_version, args, origin }]
+            .into_iter()
+            .chain(input.scenario.iter().map(|scenario| scenario.autoscaler.clone()))
+            .chain(between)
+            .chain(found)
+            .collect();
         let mut settings = Settings::resolve(&layers, lenient, warnings)?;
         settings.describe_nodegroup = !self.no_describe_nodegroup;
         settings.priorities = input.kubernetes.priorities.clone();

@@ -5,6 +5,7 @@ mod deschedule;
 mod diff;
 mod drain;
 mod explain;
+mod gather;
 mod load;
 mod output;
 mod replay;

@@ -1,12 +1,132 @@
 //! `fromzero simulate`
 
 use super::Exit;
-use super::output::{Failure, Output};
+use super::load::{Loaded, Setup, Sources};
+use super::output::{Failure, Format, Output};
+use crate::analysis::simulate;
+use crate::autoscaler::World;
+use crate::input::{self, Input};
+use crate::model::group::Unknown;
+use crate::model::time::{Seconds, parse_length};
+use crate::report::human;
+use crate::report::human::words::some_of;
+use crate::settings::scenario::{Moment, Scenario};
+use crate::settings::{descheduler, kubelet};
+use crate::sim::{self, Descheduler, Options};
+use crate::source::{Error, Notice, Result};
 
+/// Play scale-up, scheduling and scale-down forward on a virtual clock, until steady
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Args {}
+#[command(
+    after_help = "Examples:\n  fromzero simulate scenario.yaml\n  fromzero simulate groups.yaml k8s/ --cold -- --expander=priority\n  fromzero simulate scenario.yaml --why default/etl"
+)]
+pub struct Args {
+    #[command(flatten)]
+    sources: Sources,
+    /// Stop after this time, inclusive: an offset such as 30m, or a wall-clock time
+    #[arg(long, value_name = "TIME", value_parser = Moment::parse)]
+    until: Option<Moment>,
+    /// From a scale-up until the node is Ready [default: 90s]
+    #[arg(long, value_name = "DURATION", value_parser = parse_length)]
+    boot_time: Option<Seconds>,
+    /// Start every group whose minimum is 0 empty and forgotten
+    #[arg(long)]
+    cold: bool,
+    /// Run this many seeds, and list the distinct outcomes
+    #[arg(long, value_name = "N", conflicts_with = "why", value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    seeds: Option<u32>,
+    /// Show the chain of causes behind an event (by its number), a pod, a workload or a node
+    #[arg(long, value_name = "ID")]
+    why: Option<String>,
+    /// The kubelets' version [default: each node's own, else the autoscaler's]
+    #[arg(long, value_name = "1.NN")]
+    kubelet_version: Option<kubelet::Version>,
+    /// The version of the descheduler whose policy is in the input [default: 0.34]
+    #[arg(long, value_name = "0.NN")]
+    descheduler_version: Option<descheduler::Version>,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// Show every event with its number, and every failure of each pending pod
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    setup: Setup,
+}
 
-pub fn run(_: Args, _: &mut Output<'_>) -> Result<Exit, Failure> {
-    Err(crate::source::Error::new("simulate is not built yet").into())
+pub fn run(args: Args, out: &mut Output<'_>) -> Result<Exit, Failure> {
+    let Loaded { mut world, mut context, mut input } = args.setup.load(&args.sources.paths)?;
+    if world.groups.values().is_empty() && world.cluster.node_count() == 0 {
+        return Err(Error::new("the input has pods, but no node groups or nodes to run them on").into());
+    }
+    let scenario = input.scenario.take().unwrap_or_default();
+    let options = options(&args, &scenario, &input, &world, &mut context.warnings)?;
+    drop(input);
+    if args.cold || scenario.cold {
+        world.make_cold();
+    }
+    context.warnings.extend(assumptions(&world));
+    let as_expected = if let Some(seeds) = args.seeds {
+        let report = simulate::outcomes(&world, &options, scenario.expect.as_ref(), seeds)?;
+        out.report(args.format, &context, &report, |page| human::simulate::outcomes(page, &report))?;
+        report.outcomes.iter().all(|outcome| outcome.end.as_expected != Some(false))
+    } else {
+        let report = simulate::report(sim::run(world, &options)?, scenario.expect.as_ref(), args.why.as_deref())?;
+        out.report(args.format, &context, &report, |page| human::simulate::write(page, &report, args.all))?;
+        report.unmet.iter().all(Vec::is_empty)
+    };
+    Ok(if as_expected { Exit::Answered } else { Exit::Found })
+}
+
+fn options(
+    args: &Args,
+    scenario: &Scenario,
+    input: &Input,
+    world: &World,
+    warnings: &mut Vec<Notice>,
+) -> Result<Options> {
+    let until = args.until.or(scenario.until).map(|until| until.time(world.now));
+    if until.is_some_and(|until| until < world.now) {
+        return Err(Error::new("the end is before time zero").help("set an earlier time zero with --now"));
+    }
+    let is_late = |event: &&crate::settings::scenario::Event| {
+        args.until.is_none() && until.is_some_and(|until| event.at.time(world.now) > until)
+    };
+    warnings.extend(
+        scenario
+            .events
+            .iter()
+            .filter(is_late)
+            .map(|event| Notice::at(&event.origin, "this event is after \"until\", and never happens")),
+    );
+    let version = args.descheduler_version.or(scenario.descheduler.version).unwrap_or_default();
+    let every = scenario.descheduler.every.map_or(Descheduler::EVERY, |every| every.0);
+    Ok(Options {
+        boot_time: args.boot_time.or(scenario.boot_time).unwrap_or(Options::BOOT_TIME),
+        until,
+        kubelet: args.kubelet_version.or(scenario.kubelet_version),
+        descheduler: input::descheduler::policy(&input.descheduler, version, warnings)?.map(|policy| Descheduler {
+            policy,
+            version,
+            every,
+        }),
+        events: scenario.events.clone(),
+        ..Options::new(args.setup.seed)
+    })
+}
+
+/// A simulation cannot leave anything open, so it says what it takes for granted.
+fn assumptions(world: &World) -> Vec<Notice> {
+    let assumed = [
+        (Unknown::Tags, "tags", "its template has only what the input shows"),
+        (Unknown::InstanceTypes, "instance type", "its nodes take any number of pods"),
+        (Unknown::Labels, "real labels", "its tags are trusted"),
+        (Unknown::Zones, "zones", "its nodes have no zone label"),
+    ];
+    let warning = |(fact, what, so): (Unknown, &str, &str)| {
+        let groups =
+            world.groups.values().iter().filter(|group| group.is_kubernetes && group.definition.is_unknown(fact));
+        let names = some_of(groups.map(|group| group.name), 3);
+        (!names.is_empty()).then(|| Notice::new(format!("the input lacks the {what} of {names}, so {so}")))
+    };
+    assumed.into_iter().filter_map(warning).collect()
 }

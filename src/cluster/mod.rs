@@ -31,6 +31,7 @@ use crate::source::Sym;
 pub struct Cluster {
     /// Ids are never reused, so a removed node leaves a hole.
     nodes: Table<NodeId, Option<NodeState>>,
+    node_count: usize,
     node_ids: FxHashMap<Sym, NodeId>,
     classes: Table<ClassId, ClassState>,
     class_ids: FxHashMap<Arc<PodClass>, ClassId>,
@@ -39,6 +40,10 @@ pub struct Cluster {
     pods: Table<PodId, PodState>,
     pod_ids: FxHashMap<Id, PodId>,
     pending: std::collections::BTreeSet<PodId>,
+    /// Pods that a DaemonSet made for a node, by its name, and pods that ended on a node. Both may be gone by now.
+    targeted: FxHashMap<Sym, Vec<PodId>>,
+    finished: FxHashMap<NodeId, Vec<PodId>>,
+    lowest_priority: Option<i32>,
     workloads: Table<WorkloadId, WorkloadState>,
     workload_ids: FxHashMap<(Kind, Id), WorkloadId>,
     budgets: Table<BudgetId, budgets::BudgetState>,

@@ -57,6 +57,15 @@ impl Cluster {
         self.node_ids.get(&name).copied().filter(|id| self.get_node(*id).is_some())
     }
 
+    /// Whether a node has, or once had, this name.
+    pub fn has_had_node(&self, name: Sym) -> bool {
+        self.node_ids.contains_key(&name)
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.node_count
+    }
+
     /// In the order in which they joined.
     pub fn nodes(&self) -> impl Iterator<Item = &NodeState> {
         self.nodes.values().iter().flatten()
@@ -215,6 +224,7 @@ impl Cluster {
     }
 
     fn count_node(&mut self, state: &NodeState, change: i32) {
+        self.node_count = self.node_count.wrapping_add_signed(change as isize);
         self.topology.count_node(&state.node, change);
         for resident in &state.residents {
             let class = &self.classes[resident.class];

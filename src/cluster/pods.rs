@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use super::topology::Links;
 use super::{BudgetId, ClassId, Cluster, NodeId, PodId, Resident, WorkloadId};
+use crate::model::labels::HOSTNAME;
 use crate::model::pod::{Phase, Pod, PodClass, Status};
+use crate::model::storage::{Volume, VolumeSource};
 use crate::model::time::Time;
 use crate::model::workload::{Id, Kind};
 use crate::source::{Origin, Sym};
@@ -114,6 +116,53 @@ impl Cluster {
         self.pending.iter().copied()
     }
 
+    pub fn pending_count(&self) -> usize {
+        self.pending.len()
+    }
+
+    /// The DaemonSet pods that are waiting for room on a node.
+    pub fn pending_for(&self, node: NodeId) -> impl Iterator<Item = PodId> + '_ {
+        self.targeted
+            .get(&self.node(node).node.name)
+            .into_iter()
+            .flatten()
+            .copied()
+            .filter(|pod| self.pods[*pod].is_pending())
+    }
+
+    /// The Succeeded and Failed pods that are still bound to a node.
+    pub fn finished_on(&self, node: NodeId) -> impl Iterator<Item = PodId> + '_ {
+        self.finished.get(&node).into_iter().flatten().copied().filter(|pod| !self.pods[*pod].gone)
+    }
+
+    /// No pod has a lower one.
+    pub fn lowest_priority(&self) -> i32 {
+        self.lowest_priority.unwrap_or(0)
+    }
+
+    /// Whether a node's verdict on this class depends on nothing but that node and its pods.
+    pub fn is_local(&self, id: ClassId) -> bool {
+        let ClassState { spec, links, .. } = &self.classes[id];
+        let is_scratch =
+            |volume: &Volume| matches!(volume.source, VolumeSource::EmptyDir { .. } | VolumeSource::HostPath);
+        let mut terms = links.counted_by.iter().chain(&links.anti_affinity);
+        links.affinity.is_empty()
+            && links.spread.iter().all(Option::is_none)
+            && spec.volumes.iter().all(is_scratch)
+            && terms.all(|counter| self.topology.counter(*counter).key() == *HOSTNAME)
+    }
+
+    /// Inside a fork: puts each nominated pod that `counts` accepts on the node that is being cleared for it.
+    pub fn seat_nominated(&mut self, counts: impl Fn(PodId, &PodClass) -> bool) {
+        let seat = |pod: PodId| {
+            Some((self.find_node(self.pods[pod].status.nominated?)?, self.pods[pod].class))
+                .filter(|_| counts(pod, self.spec_of(pod)))
+        };
+        for (node, class) in self.pending().filter_map(seat).collect::<Vec<_>>() {
+            self.occupy(node, Resident::imagined(class));
+        }
+    }
+
     /// The pods that take up room on a node.
     pub fn pods_on(&self, node: NodeId) -> impl Iterator<Item = PodId> + '_ {
         self.node(node).residents.iter().filter_map(|resident| resident.pod)
@@ -171,6 +220,8 @@ impl Cluster {
         if let Some(earlier) = self.pod_ids.insert(pod.id, id) {
             self.remove_pod(earlier);
         }
+        pod.target.into_iter().for_each(|node| self.targeted.entry(node).or_default().push(id));
+        self.lowest_priority = self.lowest_priority.into_iter().chain([self.classes[pod.class].spec.priority]).min();
         self.classes[pod.class].pods.push(id);
         self.pods.push(PodState { gone: true, ..pod });
         self.change_pod(id, |pod| pod.gone = false);
@@ -181,7 +232,11 @@ impl Cluster {
     pub fn change_pod(&mut self, id: PodId, change: impl FnOnce(&mut PodState)) {
         let pod = &mut self.pods[id];
         let (was_seated, was_healthy, was_pending) = (pod.seat(), pod.is_healthy(), pod.is_pending());
+        let was_finished = !pod.gone && pod.status.phase.is_terminal();
         change(pod);
+        if let Some(node) = pod.node().filter(|_| !was_finished && !pod.gone && pod.status.phase.is_terminal()) {
+            self.finished.entry(node).or_default().push(id);
+        }
         let (seat, class) = (pod.seat(), pod.class);
         self.classes[class].healthy =
             self.classes[class].healthy + u32::from(pod.is_healthy()) - u32::from(was_healthy);

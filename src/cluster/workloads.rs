@@ -72,6 +72,13 @@ impl Cluster {
         self.workloads[id].classes.iter().flat_map(|class| self.classes[*class].pods.iter().copied())
     }
 
+    /// A DaemonSet's pod that is on a node, or waiting for it.
+    pub fn daemon_pod(&self, id: WorkloadId, node: NodeId) -> Option<PodId> {
+        self.pods_on(node)
+            .chain(self.pending_for(node))
+            .find(|pod| self.classes[self.pods[*pod].class].workload == Some(id))
+    }
+
     pub fn set_replicas(&mut self, id: WorkloadId, replicas: u32) {
         self.workloads[id].replicas = replicas;
         self.revision += 1;

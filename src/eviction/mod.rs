@@ -3,6 +3,8 @@
 pub mod actuation;
 mod api;
 pub mod descheduler;
+pub mod kubectl;
+pub mod kubelet;
 
 pub use self::api::{Eviction, Refusal, refusal};
 use crate::model::pod::PodClass;

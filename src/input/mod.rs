@@ -4,6 +4,7 @@ pub mod descheduler;
 pub mod groups;
 pub mod kubernetes;
 pub mod recordings;
+pub mod scenario;
 pub mod surroundings;
 
 use std::collections::BTreeMap;
@@ -13,6 +14,7 @@ use rayon::prelude::*;
 
 use self::groups::Groups;
 use self::kubernetes::{Collector, Kubernetes};
+use crate::settings::scenario::Scenario;
 use crate::source::{Doc, Error, File, Notice, Result, Sym, split};
 
 /// Documents parsed at a time. Only what is distinct outlives its batch, which bounds memory on a large dump.
@@ -26,6 +28,8 @@ const MAX_LIST_DEPTH: usize = 8;
 pub struct Input {
     pub groups: Groups,
     pub kubernetes: Kubernetes,
+    /// Set by whoever read the files, because a Scenario decides which files those are.
+    pub scenario: Option<Scenario>,
     pub surroundings: Vec<surroundings::Surrounding>,
     pub descheduler: Vec<descheduler::Found>,
     /// How many documents of each kind had no bearing on us.
@@ -55,6 +59,17 @@ impl Reader {
     /// `namespace` is for manifests that name none.
     pub fn new(namespace: Sym) -> Self {
         Self { kubernetes: Collector::new(namespace), namespace, ..Self::default() }
+    }
+
+    /// For objects that are applied to the cluster that `earlier` describes.
+    pub fn following(earlier: &Input) -> Self {
+        Self { kubernetes: Collector::following(&earlier.kubernetes), ..Self::default() }
+    }
+
+    /// Reads a document that is written inside another.
+    pub fn read_doc(&mut self, doc: &Doc<'_>) -> Result<()> {
+        recognise(doc, None, self.namespace, 0)?.into_iter().for_each(|document| self.add(document));
+        Ok(())
     }
 
     pub fn read(&mut self, files: &[Arc<File>]) -> Result<()> {
@@ -118,6 +133,9 @@ fn recognise(doc: &Doc<'_>, list_kind: Option<Sym>, namespace: Sym, depth: usize
     let kind = fields.text("kind");
     if let Some(items) = fields.has("items").then(|| fields.get("items")).flatten().filter(Doc::is_list) {
         return each(&items, kind);
+    }
+    if scenario::is_one(&fields) {
+        return Ok(Vec::new());
     }
     let object = kubernetes::read(&fields, kind, list_kind)?;
     let mut documents = Vec::new();

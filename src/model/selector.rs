@@ -102,6 +102,46 @@ impl Selector {
     }
 }
 
+/// kubectl's syntax: `a=b,c!=d,e in (f,g),h,!i`.
+impl std::str::FromStr for Selector {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut depth = 0;
+        let clauses = text.split(|c| {
+            depth += i32::from(c == '(') - i32::from(c == ')');
+            c == ',' && depth == 0
+        });
+        clauses.map(str::trim).filter(|clause| !clause.is_empty()).map(parse_clause).collect::<Result<_, _>>().map(Self)
+    }
+}
+
+fn parse_clause(clause: &str) -> Result<Requirement, String> {
+    let operators = [
+        ("!=", Operator::NotIn),
+        ("==", Operator::In),
+        ("=", Operator::In),
+        (" notin ", Operator::NotIn),
+        (" in ", Operator::In),
+    ];
+    let binary = operators.into_iter().find_map(|(word, operator)| Some((clause.split_once(word)?, operator)));
+    let (key, operator, values) = match (binary, clause.strip_prefix('!')) {
+        (Some(((key, values), operator)), _) => (
+            key,
+            operator,
+            values.trim().trim_matches(['(', ')']).split(',').map(|value| value.trim().into()).collect(),
+        ),
+        (None, Some(key)) => (key, Operator::DoesNotExist, Vec::new()),
+        (None, None) => (clause, Operator::Exists, Vec::new()),
+    };
+    match key.trim() {
+        key if !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c)) => {
+            Ok(Requirement::new(key.into(), operator, values))
+        }
+        _ => Err(format!("\"{clause}\" is not a selector such as app=web or tier in (a,b)")),
+    }
+}
+
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let parts: Vec<String> = self.0.iter().map(Requirement::to_string).collect();
@@ -141,5 +181,17 @@ pub struct NodeSelector {
 impl NodeSelector {
     pub fn matches(&self, name: Sym, labels: &Labels) -> bool {
         self.terms.iter().any(|term| term.matches(name, labels))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_selector_prints_as_it_parses() {
+        let text = "a=b,c!=d,e in (f, g),h notin (i, j),k,!l";
+        assert_eq!(text.parse::<Selector>().unwrap().to_string(), text);
+        assert!("a b".parse::<Selector>().is_err());
     }
 }

@@ -3,6 +3,7 @@
 //! Each plugin is one function. It serves the fast yes or no and the explanation alike: it builds
 //! its words inside closures that run only when someone is listening.
 
+mod counts;
 mod inter_pod_affinity;
 mod node_affinity;
 mod node_name;
@@ -10,12 +11,14 @@ mod node_ports;
 mod node_resources;
 mod node_unschedulable;
 mod pod_topology_spread;
+pub mod preemption;
 mod reason;
 pub mod score;
 mod taint_toleration;
 mod verdict;
 mod volumes;
 
+pub use self::counts::NodeCounts;
 pub use self::reason::{Plugin, Reason};
 pub use self::verdict::{Basis, Cause, Clause, Failure, Verdict};
 use self::verdict::{Depth, Why};

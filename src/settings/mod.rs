@@ -4,8 +4,10 @@ pub mod config;
 pub mod descheduler;
 mod flags;
 mod known_flags;
+pub mod kubelet;
 pub mod layer;
 pub mod priorities;
+pub mod scenario;
 pub mod version;
 
 use std::ops::RangeInclusive;

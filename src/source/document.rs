@@ -60,7 +60,10 @@ impl<'a> Doc<'a> {
                     Segment::Map { key } | Segment::Enum { variant: key } => origin.key(key.as_str()),
                     Segment::Unknown => origin,
                 });
-                Error::at(&origin, plain_words(&without_position(error.inner())))
+                let message = without_position(error.inner());
+                // serde writes "unknown field `a`, expected one of `b`, `c`".
+                let mut quoted = message.split('`').skip(1).step_by(2).take_while(|_| message.starts_with("unknown "));
+                Error::at(&origin, plain_words(&message)).suggest(quoted.next().unwrap_or_default(), quoted)
             })
         })
     }

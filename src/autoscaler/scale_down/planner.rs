@@ -89,6 +89,18 @@ impl Planner {
         scale_ups.map(|(_, at)| at + settings.down.delay_after_add).chain(self.cooldowns.get(&scope).copied()).max()
     }
 
+    pub(in crate::autoscaler) fn cooldown_left(&self, group: GroupId, view: View<'_>) -> Seconds {
+        self.cooldown_end(group, view.settings).map_or(0, |end| (end - view.now).max(0))
+    }
+
+    /// How long each node has been unneeded, in ascending order. Past a day, no timer cares.
+    pub(in crate::autoscaler) fn unneeded_ages(&self, now: Time) -> Vec<Seconds> {
+        let mut ages: Vec<Seconds> =
+            self.unneeded.values().map(|unneeded| (now - unneeded.since).min(86_400)).collect();
+        ages.sort_unstable();
+        ages
+    }
+
     /// Simulates the removal of each underused node. What succeeds stays in the fork for the nodes after it.
     pub(in crate::autoscaler) fn find_unneeded(
         &mut self,

@@ -3,6 +3,7 @@
 use super::words::{clock, counted, fold, places, some_of};
 use super::{Page, Text, Tone};
 use crate::analysis::drain::{NodeReport, Report};
+use crate::analysis::forecast;
 use crate::autoscaler::scale_down::Reason;
 use crate::eviction::Eviction;
 use crate::model::time::duration;
@@ -77,15 +78,19 @@ fn steps(page: &mut Page, node: &NodeReport) {
         Some(_) => page.row(Text::new(Tone::Warn, "! "), title(node) + " is picked for removal, but its drain fails"),
         None => page.row(Text::new(Tone::Good, "✓ "), title(node) + " can go"),
     }
-    for step in forecast.evictions.chunk_by(|a, b| a.record.step == b.record.step) {
-        let together = if step.len() > 1 { format!("evict {} at once", step.len()) } else { "evict".to_owned() };
-        page.line(2, Text::dim(format!("{:>5}  ", clock(step[0].t))) + format!("{}. {together}", step[0].record.step));
-        step.iter().for_each(|eviction| page.line(12, describe(&eviction.record, eviction.to)));
-    }
+    eviction_steps(page, &forecast.evictions);
     match (&forecast.drain_fails, forecast.removed_after) {
         (Some(why), _) => page.line(9, Text::new(Tone::Warn, why)),
         (None, Some(after)) => page.line(2, Text::dim(format!("{:>5}  ", clock(after))) + "terminate the machine"),
         (None, None) => {}
+    }
+}
+
+pub(super) fn eviction_steps(page: &mut Page, evictions: &[forecast::Eviction]) {
+    for step in evictions.chunk_by(|a, b| a.record.step == b.record.step) {
+        let together = if step.len() > 1 { format!("evict {} at once", step.len()) } else { "evict".to_owned() };
+        page.line(2, Text::dim(format!("{:>5}  ", clock(step[0].t))) + format!("{}. {together}", step[0].record.step));
+        step.iter().for_each(|eviction| page.line(12, describe(&eviction.record, eviction.to)));
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::words::{counted, fold, places, some_of};
 use super::{Page, Text, Tone};
-use crate::analysis::explain::{GroupVerdict, NodeCounts, Outcome, PodReport};
+use crate::analysis::explain::{GroupVerdict, Outcome, PodReport};
 use crate::autoscaler::templates::Source;
 use crate::scheduler::{Basis, Clause, Verdict};
 
@@ -123,9 +123,8 @@ fn details(page: &mut Page, pod: &PodReport, all: bool) {
         let rest: usize = nodes[most..].iter().map(|(_, members)| members.len()).sum();
         page.line(2, Text::dim(format!("… and {}, further off", counted(rest, "node"))));
     }
-    if let Some(NodeCounts { total, fits, reasons }) = &pod.node_counts {
-        let reasons: Vec<String> = reasons.iter().map(|(reason, count)| format!("{count} {reason}")).collect();
-        page.row(Text::dim("  nodes "), format!("{fits} of {total} fit; {}", reasons.join(", ")));
+    if let Some(counts) = &pod.node_counts {
+        page.row(Text::dim("  nodes "), counts.to_string());
     }
     if let Some(logged) = &pod.logged {
         page.row(Text::dim("  logged as "), Text::dim(logged));

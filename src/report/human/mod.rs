@@ -4,11 +4,14 @@ pub mod deschedule;
 pub mod diff;
 pub mod drain;
 pub mod explain;
+pub mod kubectl;
+pub mod leftovers;
 mod notice;
 mod page;
 pub mod replay;
 pub mod simulate;
 pub mod templates;
+pub mod trace;
 pub mod words;
 
 pub use self::notice::{Level, notice};

@@ -1,1 +1,117 @@
+//! `simulate`: how it ends, how it got there, and what is still pending.
 
+use super::words::{clock, counted, some_of};
+use super::{Page, Text, Tone, explain, kubectl, leftovers, trace};
+use crate::analysis::simulate::{Outcomes, Report, Why};
+use crate::model::time::duration;
+use crate::settings::scenario::Ending;
+use crate::sim::trace::Event;
+
+/// A longer trace shows its start and its end, unless everything is asked for.
+const MOST_LINES: usize = 120;
+
+pub fn write(page: &mut Page, report: &Report, all: bool) {
+    if let Some(why) = &report.why {
+        return causes(page, report, why);
+    }
+    page.line(0, Text::strong(headline(report)));
+    page.gap();
+    let shown: Vec<&Event> =
+        report.events.iter().filter(|event| all || !trace::is_routine(event, &report.events)).collect();
+    let (before, repeating) =
+        shown.split_at(report.cycle.map_or(shown.len(), |cycle| shown.partition_point(|event| event.id < cycle.first)));
+    lines(page, before, all);
+    if let Some(cycle) = report.cycle {
+        page.gap();
+        page.line(0, Text::new(Tone::Bad, format!("This repeats every {}:", duration(cycle.period))));
+        lines(page, repeating, all);
+    }
+    for hang in &report.hangs {
+        page.gap();
+        page.line(0, Text::strong("kubectl drain never finishes:"));
+        kubectl::hang(page, hang);
+    }
+    if !report.pending.is_empty() {
+        page.gap();
+        page.line(0, Text::strong("Still pending:"));
+        explain::list(page, &report.pending, all);
+    }
+    leftovers::write(page, &report.failed);
+    if let Some(unmet) = &report.unmet {
+        page.gap();
+        if unmet.is_empty() {
+            page.line(0, Text::new(Tone::Good, "As the scenario expects."));
+        }
+        for miss in unmet {
+            let words = format!("{}: expected {}, found {}  ", miss.what, miss.expected, miss.found);
+            page.row(Text::new(Tone::Bad, "not as expected: "), Text::plain(words) + Text::dim(miss.origin.brief()));
+        }
+    }
+}
+
+/// The whole answer in one or two sentences.
+pub fn headline(report: &Report) -> String {
+    let ending = match report.ending {
+        Ending::Steady => format!("Steady from {}", clock(report.events.last().map_or(0, |event| event.t))),
+        Ending::Until => format!("At {}", clock(report.duration)),
+        Ending::Cycle => format!("It never settles; stopped at {}", clock(report.duration)),
+        Ending::GaveUp => format!("It neither settles nor repeats; gave up at {}", clock(report.duration)),
+    };
+    let changed: Vec<_> = report.groups.iter().filter(|group| group.size_over_time.len() > 1).collect();
+    let sizes = some_of(
+        changed.iter().map(|group| format!("{} {} → {}", group.name, group.size_over_time[0].value, group.size)),
+        6,
+    );
+    let sizes = if changed.is_empty() { "No group changed size".to_owned() } else { format!("Sizes: {sizes}") };
+    let pending = if report.pending_pods == 0 { "no pod".to_owned() } else { counted(report.pending_pods, "pod") };
+    format!("{ending} with {pending} Pending. {sizes}.")
+}
+
+fn lines(page: &mut Page, events: &[&Event], all: bool) {
+    let lines = trace::lines(events);
+    if all || lines.len() <= MOST_LINES {
+        return trace::write(page, &lines, all);
+    }
+    trace::write(page, &lines[..MOST_LINES / 2], false);
+    page.line(7, Text::dim(format!("… {} (--all shows them)", counted(lines.len() - MOST_LINES * 3 / 4, "more line"))));
+    trace::write(page, &lines[lines.len() - MOST_LINES / 4..], false);
+}
+
+fn causes(page: &mut Page, report: &Report, why: &Why) {
+    page.line(
+        0,
+        Text::strong(match (why.chain.is_empty(), why.pending) {
+            (true, _) => format!("{} has been Pending since time zero.", why.subject),
+            (false, Some(_)) => format!("What left {} Pending:", why.subject),
+            (false, None) => format!("What led to {}:", why.subject),
+        }),
+    );
+    page.gap();
+    let chain: Vec<Vec<&Event>> = why.chain.iter().map(|id| vec![&report.events[id.0 as usize - 1]]).collect();
+    trace::write(page, &chain, true);
+    if let Some(at) = why.pending {
+        explain::list(page, &report.pending[at..=at], true);
+    }
+}
+
+pub fn outcomes(page: &mut Page, report: &Outcomes) {
+    let (all, seeds) = (&report.outcomes, report.outcomes.iter().map(|outcome| outcome.seeds.len()).sum::<usize>());
+    page.line(0, Text::strong(format!("{} over {}.", counted(all.len(), "outcome"), counted(seeds, "seed"))));
+    page.gap();
+    for outcome in all {
+        let end = &outcome.end;
+        let differs = |(name, size): &(&_, &u32)| {
+            all.len() == 1 || all.iter().any(|other| other.end.sizes.get(*name) != Some(*size))
+        };
+        let mut parts: Vec<String> =
+            end.sizes.iter().filter(differs).map(|(name, size)| format!("{name} {size}")).collect();
+        parts.push(format!("{} Pending", counted(end.pending_pods, "pod")));
+        parts.extend(matches!(end.ending, Ending::Cycle | Ending::GaveUp).then(|| "never settles".to_owned()));
+        let unexpected =
+            if end.as_expected == Some(false) { Text::new(Tone::Bad, " not as expected") } else { Text::default() };
+        page.row(
+            Text::strong(format!("{:>4} × ", outcome.seeds.len())),
+            Text::plain(parts.join(", ")) + unexpected + Text::dim(format!("  (--seed {})", outcome.seeds[0])),
+        );
+    }
+}

@@ -1,0 +1,16 @@
+kind: NodeGroup
+name: highmem
+instanceType: r5.xlarge
+zones: [us-east-1a]
+size: 1
+max: 4
+labels: {app: highmem}
+taints: ["dedicated=highmem:NoSchedule"]
+tags:
+  # The label's name is missing from the key, so the autoscaler ignores this tag.
+  k8s.io/cluster-autoscaler/node-template/label/: app=highmem
+---
+kind: NodeGroup
+name: general
+instanceType: m5.large
+zones: [us-east-1a]

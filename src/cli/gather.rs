@@ -1,0 +1,95 @@
+//! Which files are read: those named, and those that a Scenario among them names.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::input::{Input, Reader, scenario};
+use crate::settings::scenario::{Action, Scenario};
+use crate::source::{Doc, Error, File, Files, Origin, Result, Sym};
+
+pub fn read(paths: &[PathBuf], namespace: Sym) -> Result<Input> {
+    let mut source = Files::default();
+    let mut files: Vec<Arc<File>> = Vec::new();
+    for path in paths {
+        files.extend(source.read(path)?);
+    }
+    let mut scenarios = files.iter().map(scenario::find).collect::<Result<Vec<_>>>()?.into_iter().flatten();
+    let mut scenario = scenarios.next();
+    if let (Some(first), Some(second)) = (&scenario, scenarios.next()) {
+        let message = format!("the input has more than one Scenario; another is at {}", first.origin.brief());
+        return Err(Error::at(&second.origin, message).help("name the one to use, not the folder"));
+    }
+    if let Some(scenario) = &scenario {
+        for input in &scenario.inputs {
+            files.extend(source.read(&beside(&input.origin, input.value)).map_err(|error| at(&input.origin, error))?);
+        }
+        // What an event applies later is not there at the start, even if it lies in the same folder.
+        let later: Vec<PathBuf> = applied_files(scenario).filter_map(|path| path.canonicalize().ok()).collect();
+        files.retain(|file| {
+            later.is_empty()
+                || !Path::new(&file.name)
+                    .canonicalize()
+                    .is_ok_and(|path| later.iter().any(|later| path.starts_with(later)))
+        });
+    }
+    let mut reader = Reader::new(namespace);
+    reader.read(&files)?;
+    let mut input = reader.finish()?;
+    input.warnings.splice(0..0, source.warnings);
+    scenario.iter_mut().try_for_each(|scenario| read_applied(scenario, &mut input))?;
+    Ok(Input { scenario, ..input })
+}
+
+/// A path that is written in a file is relative to that file.
+fn beside(origin: &Origin, path: Sym) -> PathBuf {
+    origin.file().and_then(|file| Path::new(&file.name).parent()).unwrap_or(Path::new("")).join(&*path)
+}
+
+fn at(origin: &Origin, error: Error) -> Error {
+    Error { origin: error.origin.or_else(|| Some(origin.clone())), ..error }
+}
+
+fn applied_files(scenario: &Scenario) -> impl Iterator<Item = PathBuf> + '_ {
+    scenario.events.iter().filter_map(|event| match &event.action {
+        Action::Apply(apply) => apply.file.map(|file| beside(&event.origin, file)),
+        _ => None,
+    })
+}
+
+fn read_applied(scenario: &mut Scenario, input: &mut Input) -> Result<()> {
+    for event in &mut scenario.events {
+        let Action::Apply(apply) = &mut event.action else { continue };
+        let mut reader = Reader::following(input);
+        if let Some(file) = apply.file {
+            reader.read(
+                &Files::default().read(&beside(&event.origin, file)).map_err(|error| at(&event.origin, error))?,
+            )?;
+        }
+        if let Some(inline) = &apply.inline {
+            reader.read_doc(&Doc::new(inline.get(), event.origin.key("objects")))?;
+        }
+        let applied = reader.finish()?;
+        let objects = applied.kubernetes.objects;
+        let counts = [
+            objects.workloads.len(),
+            objects.pods.len(),
+            objects.nodes.len(),
+            objects.budgets.len(),
+            objects.claims.len(),
+            objects.volumes.len(),
+            objects.storage_classes.len(),
+        ];
+        if !applied.groups.groups.is_empty() {
+            return Err(Error::at(&event.origin, "apply cannot change node groups").help("use resize or retag"));
+        }
+        if counts == [0; 7] {
+            return Err(Error::at(
+                &event.origin,
+                "apply needs a \"file\" or \"objects\" with workloads, pods, nodes, budgets or storage",
+            ));
+        }
+        input.warnings.extend(applied.warnings);
+        *apply.objects = objects;
+    }
+    Ok(())
+}

@@ -1,0 +1,231 @@
+//! The cloud: it keeps each group at its desired size, and fills its zones evenly.
+
+use std::sync::Arc;
+
+use super::trace::{Cause, What};
+use super::{Sim, Task};
+use crate::autoscaler::World;
+use crate::autoscaler::templates::is_lifted_after_boot;
+use crate::cluster::{GroupId, NodeId, Table};
+use crate::model::labels::ZONE;
+use crate::model::node::Node;
+use crate::model::time::Seconds;
+use crate::source::Sym;
+
+/// How long after a node is Ready its agents lift their startup taints.
+const AGENT_START_TIME: Seconds = 30;
+
+/// No group is given more nodes than this, whatever its desired size says. Kubernetes supports 5,000.
+pub(super) const MAX_NODES: u32 = 50_000;
+
+pub(super) struct State {
+    groups: Table<GroupId, Fleet>,
+    launched: u64,
+}
+
+#[derive(Default)]
+struct Fleet {
+    booting: Vec<Launch>,
+    is_out_of_stock: bool,
+    /// The number in the last node's name.
+    serial: u32,
+}
+
+struct Launch {
+    number: u64,
+    zone: usize,
+    cause: Cause,
+    /// The node that AZRebalance terminates once this one is up.
+    replaces: Option<NodeId>,
+}
+
+impl State {
+    pub fn new(world: &World) -> Self {
+        Self { groups: world.groups.ids().map(|_| Fleet::default()).collect(), launched: 0 }
+    }
+}
+
+impl Sim<'_> {
+    /// A group whose nodes are not in the input starts with them up. One that has some is waiting for the rest.
+    pub(super) fn start_groups(&mut self) {
+        for id in self.world.groups.ids() {
+            let (group, known) = (&self.world.groups[id], self.world.nodes_of(id).count() as u32);
+            if !group.is_kubernetes {
+                continue;
+            }
+            // A group's definition and a dump of its nodes are rarely from the same moment. The nodes are there.
+            let running =
+                if known == 0 { group.size } else { group.size.min(group.definition.instance_ids.len() as u32) };
+            self.world.groups[id].size = group.size.max(known);
+            let mut zones = self.zone_counts(id);
+            for _ in known..running.min(MAX_NODES) {
+                let node = self.new_node(id, take_emptiest(&mut zones), None);
+                self.world.cluster.add_node(Arc::new(node), Some(id));
+            }
+            self.resize_fleet(id, None);
+        }
+    }
+
+    /// Launches or terminates machines until the group has its desired size. The cloud drains nothing.
+    pub(super) fn resize_fleet(&mut self, id: GroupId, cause: Cause) {
+        let (group, mut zones) = (&self.world.groups[id], self.zone_counts(id));
+        let (name, wanted) = (group.name, group.size.min(MAX_NODES));
+        let extra = self.cloud.groups[id].booting.iter().filter(|launch| launch.replaces.is_some()).count();
+        let have = (self.world.nodes_of(id).count() + self.cloud.groups[id].booting.len() - extra) as u32;
+        if have < wanted && self.cloud.groups[id].is_out_of_stock {
+            self.record(cause, What::LaunchFailed { group: name, missing: wanted - have });
+            return;
+        }
+        for _ in have..wanted {
+            self.launch(id, take_emptiest(&mut zones), cause, None);
+        }
+        for _ in wanted..have {
+            if self.cloud.groups[id].booting.pop().is_none()
+                && let Some(node) = self.oldest_in_fullest_zone(id)
+            {
+                self.lose_node(node, "the group was made smaller", cause);
+            }
+        }
+    }
+
+    fn launch(&mut self, id: GroupId, zone: usize, cause: Cause, replaces: Option<NodeId>) {
+        self.cloud.launched += 1;
+        self.cloud.groups[id].booting.push(Launch { number: self.cloud.launched, zone, cause, replaces });
+        self.later(self.options.boot_time, Task::Boot(id, self.cloud.launched));
+    }
+
+    /// The position of a node's zone among its group's zones.
+    fn zone_of(&self, id: GroupId, node: NodeId) -> Option<usize> {
+        let zone = self.world.cluster.node(node).node.labels.get(*ZONE);
+        self.world.groups[id].definition.zones.iter().position(|known| Some(known.value) == zone)
+    }
+
+    fn zone_counts(&self, id: GroupId) -> Vec<u32> {
+        let mut counts =
+            vec![0; self.world.groups[id].definition.zones.len().clamp(1, self.world.groups[id].real.len())];
+        let zones = self
+            .world
+            .nodes_of(id)
+            .filter_map(|node| self.zone_of(id, node))
+            .chain(self.cloud.groups[id].booting.iter().map(|launch| launch.zone));
+        zones.for_each(|zone| counts.get_mut(zone).into_iter().for_each(|count| *count += 1));
+        counts
+    }
+
+    fn oldest_in_fullest_zone(&self, id: GroupId) -> Option<NodeId> {
+        let counts = self.zone_counts(id);
+        self.world
+            .nodes_of(id)
+            .min_by_key(|node| std::cmp::Reverse(self.zone_of(id, *node).and_then(|zone| counts.get(zone))))
+    }
+
+    /// `born` is None for a node that has been up for a long time.
+    fn new_node(&mut self, id: GroupId, zone: usize, born: Option<i64>) -> Node {
+        let (group, fleet) = (&self.world.groups[id], &mut self.cloud.groups[id]);
+        let name: Sym = loop {
+            fleet.serial += 1;
+            let name = format!("{}-{}", group.name, fleet.serial).into();
+            if !self.world.cluster.has_had_node(name) {
+                break name;
+            }
+        };
+        let model = if born.is_some() { &group.real[zone] } else { &group.settled[zone] };
+        Node { created: born, ready_since: born, ..model.renamed(name) }
+    }
+
+    pub(super) fn boot(&mut self, id: GroupId, number: u64) {
+        let booting = &mut self.cloud.groups[id].booting;
+        let Ok(at) = booting.binary_search_by_key(&number, |launch| launch.number) else { return };
+        let launch = booting.remove(at);
+        let node = self.new_node(id, launch.zone, Some(self.world.now));
+        let what =
+            What::NodeReady { node: node.name, group: Some(self.world.groups[id].name), zone: node.labels.get(*ZONE) };
+        let is_starting = node.taints.iter().any(|taint| is_lifted_after_boot(taint.key, &self.world.settings));
+        let node = self.world.cluster.add_node(Arc::new(node), Some(id));
+        let ready = self.record(launch.cause, what);
+        self.node_changed(node, ready);
+        if is_starting {
+            self.later(AGENT_START_TIME, Task::LiftStartupTaints(node));
+        }
+        if let Some(old) = launch.replaces {
+            if self.world.cluster.get_node(old).is_some() {
+                self.lose_node(old, "AZRebalance, which heeds no annotation or budget", ready);
+            }
+            self.resize_fleet(id, ready);
+        }
+    }
+
+    pub(super) fn lift_startup_taints(&mut self, node: NodeId) {
+        if self.world.cluster.get_node(node).is_some() {
+            let settings = &self.world.settings;
+            self.world
+                .cluster
+                .change_node(node, |node| node.taints.retain(|taint| !is_lifted_after_boot(taint.key, settings)));
+            self.node_changed(node, self.node_cause(node));
+        }
+    }
+
+    /// Terminates a machine that the autoscaler did not ask for, and says so.
+    pub(super) fn lose_node(&mut self, node: NodeId, why: &str, cause: Cause) -> Cause {
+        let state = self.world.cluster.node(node);
+        let what = What::NodeRemoved {
+            node: state.node.name,
+            group: state.group.map(|id| self.world.groups[id].name),
+            why: why.to_owned(),
+        };
+        let removed = self.record(cause, what);
+        self.remove_node(node, removed);
+        removed
+    }
+
+    /// Terminates a machine; the group replaces it unless its size is lowered with it.
+    pub(super) fn terminate(&mut self, node: NodeId, decrement: bool, why: &str, cause: Cause) {
+        let group = self.world.cluster.node(node).group;
+        let removed = self.lose_node(node, why, cause);
+        if let Some(id) = group {
+            self.world.groups[id].size = self.world.groups[id].size.saturating_sub(decrement.into());
+            self.resize_fleet(id, removed);
+        }
+    }
+
+    /// Gives up on the machines that have not joined, and returns the size that is left.
+    pub(super) fn abandon_launches(&mut self, id: GroupId) -> u32 {
+        self.cloud.groups[id].booting.clear();
+        self.world.groups[id].size = self.world.nodes_of(id).count() as u32;
+        self.world.groups[id].size
+    }
+
+    pub(super) fn run_out_of_stock(&mut self, id: GroupId) {
+        self.cloud.groups[id].is_out_of_stock = true;
+    }
+
+    pub(super) fn restock(&mut self, id: GroupId, cause: Cause) {
+        self.cloud.groups[id].is_out_of_stock = false;
+        self.resize_fleet(id, cause);
+    }
+
+    /// The node that AZRebalance would replace, or why it does nothing.
+    pub(super) fn rebalance_victim(&self, id: GroupId, named: Option<NodeId>) -> Result<NodeId, &'static str> {
+        let counts = self.zone_counts(id);
+        let spread = counts.iter().max().zip(counts.iter().min()).map_or(0, |(most, fewest)| most - fewest);
+        match named {
+            _ if self.world.groups[id].definition.az_rebalance_suspended => Err("the process is suspended"),
+            _ if counts.len() < 2 => Err("the group has one zone"),
+            Some(node) => Ok(node),
+            None => self.oldest_in_fullest_zone(id).filter(|_| spread > 1).ok_or("its zones are even"),
+        }
+    }
+
+    /// Launches a machine in the emptiest other zone, and terminates the victim once that is up.
+    pub(super) fn rebalance(&mut self, id: GroupId, victim: NodeId, cause: Cause) {
+        let mut zones = self.zone_counts(id);
+        self.zone_of(id, victim).and_then(|zone| zones.get_mut(zone)).into_iter().for_each(|count| *count = u32::MAX);
+        self.launch(id, take_emptiest(&mut zones), cause, Some(victim));
+    }
+}
+
+fn take_emptiest(counts: &mut [u32]) -> usize {
+    let zone = (0..counts.len()).min_by_key(|zone| counts[*zone]).unwrap_or(0);
+    counts[zone] = counts[zone].saturating_add(1);
+    zone
+}

@@ -1,0 +1,49 @@
+//! The descheduler as a periodic actor.
+
+use super::pods::Attempts;
+use super::trace::Actor;
+use super::{Sim, Task};
+use crate::eviction::actuation::Request;
+use crate::eviction::descheduler::pass;
+use crate::model::time::Seconds;
+use crate::settings::descheduler::{Policy, Version};
+
+#[derive(Clone)]
+pub struct Descheduler {
+    pub policy: Policy,
+    pub version: Version,
+    pub every: Seconds,
+}
+
+impl Descheduler {
+    /// The schedule of its Helm chart.
+    pub const EVERY: Seconds = 120;
+}
+
+impl Sim<'_> {
+    pub(super) fn deschedule(&mut self) {
+        let Some(Descheduler { policy, version, every }) = &self.options.descheduler else { return };
+        let evictions = pass(&self.world.cluster, policy, *version, self.world.now, self.rng.u64(..)).evictions;
+        self.descheduler_idle_at = evictions.is_empty().then(|| self.world.cluster.revision());
+        for eviction in evictions {
+            let (pod, cluster) = (eviction.pod, &self.world.cluster);
+            let request = Request { pod, grace: cluster.spec_of(pod).grace_period, best_effort: false, step: 1 };
+            let cause = cluster.pod(pod).node().and_then(|node| self.node_cause(node));
+            // The pass has already asked the budgets, and the next one will try again.
+            let _ = self.evict(
+                request,
+                Actor::Descheduler,
+                Some(format!("{}: {}", eviction.plugin, eviction.why)),
+                &mut Attempts::default(),
+                cause,
+            );
+            self.cycles.check_soon();
+        }
+        self.later((*every).max(1), Task::Deschedule);
+    }
+
+    /// With an end in sight it keeps running, because some plugins go by a pod's age.
+    pub(super) fn is_descheduler_idle(&self) -> bool {
+        self.options.until.is_none() && self.descheduler_idle_at == Some(self.world.cluster.revision())
+    }
+}
