@@ -7,9 +7,10 @@ use serde::Serialize;
 
 use super::explain::{Explainer, MAX_LISTED_NODES, PodReport};
 use super::leftovers::{self, Leftover};
-use super::subjects;
 use super::waits::{Hang, hang};
+use super::{drain, subjects};
 use crate::autoscaler::World;
+use crate::autoscaler::scale_down::ineligible;
 use crate::model::group::Sourced;
 use crate::model::time::Seconds;
 use crate::settings::scenario::{Ending, Expect};
@@ -29,6 +30,8 @@ pub struct Report {
     pub pending: Vec<PodReport>,
     pub pending_over_time: Vec<Sample>,
     pub failed: Vec<Leftover>,
+    /// The underused nodes that the autoscaler cannot remove at the end.
+    pub held: Vec<drain::NodeReport>,
     pub cycle: Option<Cycle>,
     /// The `kubectl drain` commands that never finish.
     pub hangs: Vec<Hang>,
@@ -79,7 +82,19 @@ pub fn report(mut run: Run, expect: Option<&Sourced<Expect>>, why: Option<&str>)
     let lists_nodes = cluster.node_count() <= MAX_LISTED_NODES;
     let hanging =
         run.drains.iter().filter(|drain| matches!(drain.state, DrainState::Waiting) && run.ending == Ending::Steady);
+    let underused: Vec<_> = cluster
+        .nodes()
+        .filter(|state| ineligible(cluster, state, view).next().is_none())
+        .map(|state| state.id)
+        .collect();
+    let mut held = if run.ending == Ending::Until && view.now == run.trace.zero {
+        Vec::new()
+    } else {
+        drain::report(cluster, view, &underused).nodes
+    };
+    held.retain(|node| !node.removable);
     Ok(Report {
+        held,
         ending: run.ending,
         duration: view.now - run.trace.zero,
         groups,

@@ -37,18 +37,24 @@ pub fn write(page: &mut Page, report: &Report, all: bool) {
     // A node that is simply busy is no news, so those come last and folded.
     let is_routine =
         |node: &&NodeReport| !all && node.blockers.iter().all(|blocker| blocker.reason == Reason::NotUnderutilized);
-    let (busy, mut held): (Vec<_>, Vec<_>) = blocked.into_iter().partition(is_routine);
-    held.sort_by_key(|node| (node.blockers.iter().any(|blocker| blocker.pod.is_none()), node.blockers.len()));
-    held.iter().take(most).for_each(|node| blockers(page, node));
-    for (reason, nodes) in fold(held.into_iter().skip(most), |node| node.reason) {
-        rest(page, &nodes, &format!("stay for {}", reason.map(|reason| reason.to_string()).unwrap_or_default()));
-    }
+    let (busy, stuck): (Vec<_>, Vec<_>) = blocked.into_iter().partition(is_routine);
+    held(page, stuck, all);
     if !busy.is_empty() {
         let names = busy.iter().map(|node| {
             format!("{} ({:.0}% {})", node.name, node.utilization.share * 100.0, node.utilization.resource)
         });
         page.gap();
         page.row(Text::dim("· "), format!("NotUnderutilized, and nothing else: {}", some_of(names, 8)));
+    }
+}
+
+/// Nodes that stay, those that are nearest to going first.
+pub(super) fn held(page: &mut Page, mut nodes: Vec<&NodeReport>, all: bool) {
+    let most = if all { usize::MAX } else { MOST_NODES };
+    nodes.sort_by_key(|node| (node.blockers.iter().any(|blocker| blocker.pod.is_none()), node.blockers.len()));
+    nodes.iter().take(most).for_each(|node| blockers(page, node));
+    for (reason, nodes) in fold(nodes.into_iter().skip(most), |node| node.reason) {
+        rest(page, &nodes, &format!("stay for {}", reason.map(|reason| reason.to_string()).unwrap_or_default()));
     }
 }
 
@@ -128,7 +134,7 @@ fn blockers(page: &mut Page, node: &NodeReport) {
         let pods = if pods.is_empty() { pods } else { format!("{pods}: ") };
         page.line(
             4,
-            Text::new(Tone::Bad, format!("{}  ", blocker.reason))
+            Text::new(Tone::Bad, format!("{}: ", blocker.reason))
                 + pods
                 + &*blocker.detail
                 + "  "

@@ -71,14 +71,9 @@ fn heading(page: &mut Page, pod: &PodReport) {
         Outcome::NoScaleUp if pod.ignored.is_some() => {
             (Tone::Bad, "✗", "stays Pending: the autoscaler adds no node for it".to_owned())
         }
-        Outcome::NoScaleUp => (
-            Tone::Bad,
-            "✗",
-            format!(
-                "stays Pending: a node of {} would take it, but the autoscaler adds none",
-                groups(Outcome::NoScaleUp)
-            ),
-        ),
+        Outcome::NoScaleUp => {
+            (Tone::Bad, "✗", format!("stays Pending: it fits {}, but no node is added", groups(Outcome::NoScaleUp)))
+        }
         Outcome::Unschedulable => (Tone::Bad, "✗", "stays Pending: nothing fits it".to_owned()),
     };
     let count = if pod.count > 1 { format!(" ({} pods)", pod.count) } else { String::new() };
@@ -137,9 +132,25 @@ fn sides(group: &GroupVerdict) -> Vec<(String, Vec<Line>)> {
     let mut sides = match group.source {
         None => vec![("real node".to_owned(), real)],
         Some(_) if template == real && group.real_variants.is_empty() => vec![("both".to_owned(), real)],
-        Some(Source::Tags) => vec![("template".to_owned(), template), ("real node".to_owned(), real)],
-        Some(Source::Live) => vec![("live copy".to_owned(), template), ("real node".to_owned(), real)],
-        Some(Source::Cached) => vec![("cached".to_owned(), template), ("real node".to_owned(), real)],
+        Some(source) => {
+            let name = match source {
+                Source::Tags => "template",
+                Source::Live => "live copy",
+                Source::Cached => "cached",
+            };
+            let (both, only_template): (Vec<Line>, Vec<Line>) =
+                template.into_iter().partition(|line| real.contains(line));
+            let only_real: Vec<Line> = real.into_iter().filter(|line| !both.contains(line)).collect();
+            // A side with no lines of its own fits, unless both have failed together.
+            let is_shared = !both.is_empty();
+            let sides = [("both", both), (name, only_template), ("real node", only_real)]
+                .into_iter()
+                .skip(usize::from(!is_shared));
+            sides
+                .filter(|(_, lines)| !is_shared || !lines.is_empty())
+                .map(|(side, lines)| (side.to_owned(), lines))
+                .collect()
+        }
     };
     for (lines, variants) in fold(&group.real_variants, |variant| lines(&variant.verdict)) {
         let names = variants.iter().map(|v| {

@@ -1,11 +1,11 @@
 //! `simulate`: how it ends, how it got there, and what is still pending.
 
 use super::words::{clock, counted, some_of};
-use super::{Page, Text, Tone, explain, kubectl, leftovers, trace};
+use super::{Page, Text, Tone, drain, explain, kubectl, leftovers, trace};
 use crate::analysis::simulate::{Outcomes, Report, Why};
 use crate::model::time::duration;
 use crate::settings::scenario::Ending;
-use crate::sim::trace::Event;
+use crate::sim::trace::{Event, Sample};
 
 /// A longer trace shows its start and its end, unless everything is asked for.
 const MOST_LINES: usize = 120;
@@ -36,6 +36,11 @@ pub fn write(page: &mut Page, report: &Report, all: bool) {
         page.line(0, Text::strong("Still pending:"));
         explain::list(page, &report.pending, all);
     }
+    if !report.held.is_empty() {
+        page.gap();
+        page.line(0, Text::strong("Underused, but held:"));
+        drain::held(page, report.held.iter().collect(), all);
+    }
     leftovers::write(page, &report.failed);
     if let Some(unmet) = &report.unmet {
         page.gap();
@@ -58,13 +63,25 @@ pub fn headline(report: &Report) -> String {
         Ending::GaveUp => format!("It neither settles nor repeats; gave up at {}", clock(report.duration)),
     };
     let changed: Vec<_> = report.groups.iter().filter(|group| group.size_over_time.len() > 1).collect();
-    let sizes = some_of(
-        changed.iter().map(|group| format!("{} {} → {}", group.name, group.size_over_time[0].value, group.size)),
-        6,
-    );
+    let sizes = some_of(changed.iter().map(|group| format!("{} {}", group.name, course(&group.size_over_time))), 6);
     let sizes = if changed.is_empty() { "No group changed size".to_owned() } else { format!("Sizes: {sizes}") };
     let pending = if report.pending_pods == 0 { "no pod".to_owned() } else { counted(report.pending_pods, "pod") };
     format!("{ending} with {pending} Pending. {sizes}.")
+}
+
+/// A size's start, its turning points and its end.
+fn course(sizes: &[Sample]) -> String {
+    let is_turn = |at: usize| {
+        at == 0
+            || at + 1 == sizes.len()
+            || (sizes[at - 1].value < sizes[at].value) != (sizes[at].value < sizes[at + 1].value)
+    };
+    let mut turns: Vec<String> =
+        (0..sizes.len()).filter(|at| is_turn(*at)).map(|at| sizes[at].value.to_string()).collect();
+    if turns.len() > 5 {
+        turns.splice(3..turns.len() - 1, ["…".to_owned()]);
+    }
+    turns.join(" → ")
 }
 
 fn lines(page: &mut Page, events: &[&Event], all: bool) {
