@@ -11,6 +11,12 @@ use super::{Error, Notice, Result};
 /// What is read from a folder. A file that is named outright is read whatever its name.
 const EXTENSIONS: &[&str] = &["json", "yaml", "yml", "tfstate", "tf"];
 
+/// What `replay` reads from a folder as well.
+const RECORDING_EXTENSIONS: &[&str] = &["log", "txt", "jsonl", "ndjson", "csv", "gz"];
+
+/// The most that a gzipped file may unpack to.
+const MOST_UNPACKED: u64 = 16 << 30;
+
 /// Bytes between two entries of the line table. A table of every line would be a quarter of a large dump.
 const LINE_BLOCK: usize = 1024;
 
@@ -34,7 +40,9 @@ impl File {
     }
 
     /// Decodes UTF-8, or UTF-16 with a byte-order mark, which is what `>` writes in Windows PowerShell.
+    /// Either may be gzipped.
     pub fn from_bytes(name: String, bytes: Vec<u8>) -> Result<Arc<Self>> {
+        let bytes = if bytes.starts_with(&[0x1f, 0x8b]) { gunzip(&name, &bytes, MOST_UNPACKED)? } else { bytes };
         let text = match encoding_rs::Encoding::for_bom(&bytes) {
             Some((encoding, mark)) => encoding.decode_without_bom_handling(&bytes[mark..]).0.into_owned(),
             // A stray Latin-1 byte in a comment is no reason to refuse a file.
@@ -69,14 +77,34 @@ impl File {
     }
 }
 
+fn gunzip(name: &str, packed: &[u8], most: u64) -> Result<Vec<u8>> {
+    let unpacked = || flate2::read::MultiGzDecoder::new(packed).take(most + 1);
+    let damaged = |error| Error::new(format!("cannot unpack {name}: {error}"));
+    // Measured first, so that a file past the limit is refused without filling the memory.
+    let size = std::io::copy(&mut unpacked(), &mut std::io::sink()).map_err(damaged)?;
+    if size > most {
+        return Err(Error::new(format!("{name} unpacks to more than our limit of {} GiB", most >> 30)));
+    }
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(size as usize).map_err(|error| damaged(std::io::Error::other(error)))?;
+    unpacked().read_to_end(&mut bytes).map_err(damaged)?;
+    Ok(bytes)
+}
+
 /// Reads paths, each file once however often it is named.
 #[derive(Default)]
 pub struct Files {
     seen: HashSet<PathBuf>,
+    takes_recordings: bool,
     pub warnings: Vec<Notice>,
 }
 
 impl Files {
+    /// Also takes logs and other text from folders.
+    pub fn with_recordings() -> Self {
+        Self { takes_recordings: true, ..Self::default() }
+    }
+
     /// The files not yet read under `path`: a file, a folder (in name order) or `-` for standard input.
     pub fn read(&mut self, path: &Path) -> Result<Vec<Arc<File>>> {
         if !path.is_dir() {
@@ -95,12 +123,14 @@ impl Files {
         let mut files = Vec::new();
         for entry in walk {
             match entry {
-                Ok(entry) if entry.path().is_file() && is_wanted(entry.path()) => match self.read_one(entry.path())? {
-                    Some(file) if file.text.trim().is_empty() => {
-                        self.warnings.push(Notice::new(format!("{} is empty", file.name)));
+                Ok(entry) if entry.path().is_file() && self.is_wanted(entry.path()) => {
+                    match self.read_one(entry.path())? {
+                        Some(file) if file.text.trim().is_empty() => {
+                            self.warnings.push(Notice::new(format!("{} is empty", file.name)));
+                        }
+                        file => files.extend(file),
                     }
-                    file => files.extend(file),
-                },
+                }
                 Ok(_) => {}
                 Err(error) if error.io_error().is_some_and(|io| io.kind() == std::io::ErrorKind::PermissionDenied) => {
                     return Err(Error::new(format!("cannot read {error}")));
@@ -124,10 +154,18 @@ impl Files {
         let bytes = bytes.map_err(|error| Error::new(format!("cannot read {name}: {error}")))?;
         File::from_bytes(name, bytes).map(Some)
     }
-}
 
-fn is_wanted(path: &Path) -> bool {
-    path.extension().is_some_and(|found| EXTENSIONS.iter().any(|wanted| found.eq_ignore_ascii_case(wanted)))
+    fn is_wanted(&self, path: &Path) -> bool {
+        let has = |path: &Path, extensions: &[&str]| {
+            path.extension().is_some_and(|found| extensions.iter().any(|wanted| found.eq_ignore_ascii_case(wanted)))
+        };
+        let inner = path.with_extension("");
+        // A rotated log is autoscaler.log.1, or 0.log.20260102-150405.
+        let is_recording = has(path, RECORDING_EXTENSIONS) || has(&inner, &["log"]);
+        has(path, EXTENSIONS)
+            || (has(path, &["gz"]) && has(&inner, EXTENSIONS))
+            || (self.takes_recordings && is_recording)
+    }
 }
 
 #[cfg(test)]
@@ -138,6 +176,15 @@ mod tests {
     fn lines_are_counted_across_blocks() {
         let file = File::new("f", "abc\n".repeat(1000));
         assert_eq!([0, 3, 4, 1024, 3999, 4000].map(|offset| file.line_of(offset)), [1, 1, 2, 257, 1000, 1001]);
+    }
+
+    #[test]
+    fn gzip_is_unpacked_up_to_a_limit() {
+        let mut packed = Vec::new();
+        flate2::read::GzEncoder::new(&b"a: 1\n"[..], Default::default()).read_to_end(&mut packed).unwrap();
+        assert_eq!(File::from_bytes("f".into(), packed.repeat(2)).unwrap().text, "a: 1\na: 1\n");
+        assert!(gunzip("f", &packed, 4).unwrap_err().message.starts_with("f unpacks to more than our limit"));
+        assert!(gunzip("f", &packed[..14], 99).unwrap_err().message.starts_with("cannot unpack f"));
     }
 
     #[test]

@@ -17,5 +17,5 @@ pub use document::{Doc, Fields};
 pub use error::{Error, Notice, Result, did_you_mean};
 pub use file::{File, Files};
 pub use origin::{Origin, Place};
-pub use split::{Chunk, split};
+pub use split::{Chunk, Stream, split, split_stream};
 pub use sym::Sym;

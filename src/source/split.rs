@@ -37,6 +37,56 @@ impl Chunk {
 
 /// The documents of a file, told JSON from YAML by content. A top-level list gives its items.
 pub fn split(file: &Arc<File>) -> Result<Vec<Chunk>> {
+    let chunks = split_by_syntax(file);
+    let mut lines = file.text.lines().filter(|line| !line.trim().is_empty());
+    let Some(stray) = [lines.next(), lines.next_back()].into_iter().flatten().find(|line| is_tool_message(line)) else {
+        return chunks;
+    };
+    // `Warning: x` is also YAML, and harmless where it parses as one more key of a document.
+    let parses = |chunk: &Chunk| chunk.read(|doc| doc.fields().map(drop)).is_ok();
+    chunks.ok().filter(|chunks| chunks.first().into_iter().chain(chunks.last()).all(parses)).ok_or_else(|| {
+        let origin = Origin::text(file, range_in(&file.text, stray));
+        Error::at(&origin, "this line is a message from kubectl or another tool, not part of its output")
+            .help("delete the line, or save the output again without 2>&1")
+    })
+}
+
+/// What kubectl writes to standard error, which ends up in a file that was copied from a terminal.
+fn is_tool_message(line: &str) -> bool {
+    const STARTS: &[&str] =
+        &["Warning: ", "WARNING: ", "error: ", "Error from server", "Unable to connect", "No resources found"];
+    let is_klog = line.starts_with(['W', 'E']) && line.get(1..5).is_some_and(|day| day.parse::<u16>().is_ok());
+    STARTS.iter().any(|start| line.starts_with(start)) || (is_klog && line.contains("] "))
+}
+
+/// JSON values one after another, as a watch writes them.
+#[derive(Default)]
+pub struct Stream {
+    pub chunks: Vec<Chunk>,
+    /// Where each stretch starts that is cut off or is not JSON.
+    pub gaps: Vec<Origin>,
+}
+
+/// Keeps every whole value, also after a gap: a watch that was started again appends to a cut-off object.
+pub fn split_stream(file: &Arc<File>) -> Stream {
+    let (text, mut stream, mut start) = (file.text.as_str(), Stream::default(), 0);
+    while let Err((broken, _)) = json_values(file, start, &mut stream.chunks) {
+        stream.gaps.push(Origin::text(file, broken..broken));
+        let is_fresh = |at: &usize| {
+            let event = text[at + 1..].trim_start().strip_prefix("\"type\":").map(str::trim_start);
+            let is_event =
+                |rest: &str| ["\"ADDED", "\"MODIFIED", "\"DELETED"].iter().any(|kind| rest.starts_with(kind));
+            *at > broken && (text[..*at].ends_with('\n') || event.is_some_and(is_event))
+        };
+        match text[broken..].match_indices('{').map(|(at, _)| broken + at).find(is_fresh) {
+            Some(next) => start = next,
+            None => break,
+        }
+    }
+    stream
+}
+
+fn split_by_syntax(file: &Arc<File>) -> Result<Vec<Chunk>> {
     if !file.text.trim_start().starts_with(['{', '[']) {
         return Ok(split_yaml(file));
     }
@@ -52,19 +102,26 @@ pub fn split(file: &Arc<File>) -> Result<Vec<Chunk>> {
 }
 
 fn split_json(file: &Arc<File>) -> Result<Vec<Chunk>> {
-    let text = file.text.as_str();
-    let chunk = |range, list_kind| Chunk { origin: Origin::root(file, range, Syntax::Json), list_kind };
+    let mut chunks = Vec::new();
+    json_values(file, 0, &mut chunks).map_err(|(_, error)| json_error(file, &error))?;
+    Ok(chunks)
+}
+
+/// Adds the values from byte `from` on. An error comes with the start of the value that it is in.
+fn json_values(file: &Arc<File>, from: usize, chunks: &mut Vec<Chunk>) -> Result<(), (usize, serde_json::Error)> {
+    let (whole, text) = (file.text.as_str(), &file.text[from..]);
+    let chunk = |part, list_kind| Chunk { origin: Origin::root(file, range_in(whole, part), Syntax::Json), list_kind };
     let mut stream = serde_json::Deserializer::from_str(text).into_iter::<Outline<'_>>();
-    let (mut chunks, mut start) = (Vec::new(), 0);
+    let mut start = 0;
     while let Some(outline) = stream.next() {
-        let outline = outline.map_err(|error| json_error(file, &error))?;
+        let outline = outline.map_err(|error| (range_in(whole, text[start..].trim_start()).start, error))?;
         match outline.items {
-            Some(items) => chunks.extend(items.iter().map(|item| chunk(range_in(text, item.get()), outline.kind))),
-            None => chunks.push(chunk(range_in(text, text[start..stream.byte_offset()].trim_start()), None)),
+            Some(items) => chunks.extend(items.iter().map(|item| chunk(item.get(), outline.kind))),
+            None => chunks.push(chunk(text[start..stream.byte_offset()].trim_start(), None)),
         }
         start = stream.byte_offset();
     }
-    Ok(chunks)
+    Ok(())
 }
 
 fn json_error(file: &Arc<File>, error: &serde_json::Error) -> Error {
@@ -208,6 +265,28 @@ mod tests {
         let chunks = split(&File::new("f.yaml", text)).unwrap();
         assert_eq!((chunks.len(), chunks[0].list_kind), (20_000, Some("NodeList".into())));
         assert_eq!(line_of_name(&chunks[19_999]), 40_001);
+    }
+
+    #[test]
+    fn a_stream_goes_on_after_a_gap() {
+        let text = "Warning: x\n{\"a\": 1}\n{\"b\": \"cu{\"type\":\"ADDED\"}\n{\"c\": [";
+        let stream = split_stream(&File::new("f", text));
+        assert_eq!(stream.chunks.len(), 2);
+        assert_eq!(stream.gaps.iter().map(Origin::brief).collect::<Vec<_>>(), ["f:1", "f:3", "f:4"]);
+    }
+
+    #[test]
+    fn a_line_from_standard_error_is_named() {
+        let klog = "E0102 15:04:05.000000 1 memcache.go:287] couldn't get resource list: x: y";
+        for (text, place) in [
+            ("Warning: v1 Endpoints is deprecated\n{\n\"kind\": \"List\"}".to_owned(), "f:1"),
+            ("{\"kind\": \"List\"}\nWarning: old\n".to_owned(), "f:2"),
+            (format!("{klog}\nkind: List\n"), "f:1"),
+        ] {
+            let error = split(&File::new("f", text)).err().unwrap();
+            assert!(error.message.starts_with("this line is a message from kubectl"), "{}", error.message);
+            assert_eq!(error.origin.unwrap().brief(), place);
+        }
     }
 
     #[test]

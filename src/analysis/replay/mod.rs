@@ -1,1 +1,3 @@
+//! What happened, from recordings, beside what the emulator expects.
 
+pub mod report;

@@ -1,1 +1,308 @@
+//! Recordings of an incident: logs, watch streams, Events, the autoscaler's status and scaling activities.
 
+mod activity;
+mod event;
+pub mod fact;
+mod log;
+pub mod snapshot;
+mod status;
+pub mod watch;
+mod wording;
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+use serde::Serialize;
+
+use self::fact::{Instant, Record};
+use self::snapshot::Snapshot;
+use self::watch::{Change, Version};
+use super::kubernetes::Kubernetes;
+use crate::model::group::Sourced;
+use crate::model::time::Time;
+use crate::source::{Doc, Fields, File, Notice, Origin, Result, Stream, Sym, split, split_stream};
+
+#[derive(Default)]
+pub struct Recordings {
+    /// In order of time, as `changes` is.
+    pub records: Vec<Record>,
+    pub changes: Vec<Change>,
+    pub snapshots: Vec<Snapshot>,
+    /// Every flag that the log lists, defaults included.
+    pub flags: Vec<Sourced<String>>,
+    /// The stretches that a log of the autoscaler's loop covers.
+    pub logged: Vec<RangeInclusive<Time>>,
+    /// Whether there is a watch, so that an object without a later version has not changed.
+    pub watches_nodes: bool,
+    pub watches_pods: bool,
+    /// When node groups were defined or changed, where their documents say.
+    pub definitions: Vec<Sourced<Time>>,
+    pub inputs: Vec<Coverage>,
+    pub warnings: Vec<Notice>,
+}
+
+/// How much of one file was understood.
+#[derive(Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Coverage {
+    pub file: String,
+    pub form: Form,
+    /// Lines, objects or entries that told us something.
+    pub used: usize,
+    /// Those that were well formed and had no bearing.
+    pub routine: usize,
+    pub unread: usize,
+    pub first_unread: Option<Origin>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Form {
+    Log,
+    Watch,
+    Dump,
+    Events,
+    Status,
+    Snapshot,
+    Activities,
+}
+
+impl Coverage {
+    /// `facts` is how many the item gave, or None if it could not be read.
+    fn count(&mut self, facts: Option<usize>, origin: &Origin) {
+        match facts {
+            Some(0) => self.routine += 1,
+            Some(_) => self.used += 1,
+            None => {
+                self.unread += 1;
+                self.first_unread.get_or_insert_with(|| origin.clone());
+            }
+        }
+    }
+}
+
+/// One part of a structured file.
+enum Item {
+    Records(Form, Vec<Record>),
+    Version(Form, Box<Version>),
+    Snapshot(Snapshot),
+    Lines(log::Lines),
+    Unread(Form, Notice),
+    /// Not a recording. It may say when a node group was defined.
+    Other(Vec<Sourced<Time>>),
+}
+
+/// Takes the recordings out of any number of files.
+#[derive(Default)]
+pub struct Sorter {
+    found: Recordings,
+    /// With their positions in `found.inputs`. They wait for the other files, which may tell their year.
+    logs: Vec<(usize, log::Lines)>,
+    streams: Vec<Vec<Version>>,
+}
+
+impl Sorter {
+    /// Whether the file has something for the ordinary reader as well, or instead.
+    pub fn take(&mut self, file: &Arc<File>) -> Result<bool> {
+        let name = file.name.to_lowercase();
+        let is_named = |endings: &[&str]| endings.iter().any(|end| name.trim_end_matches(".gz").ends_with(end));
+        let text = file.text.trim_start();
+        if is_named(&[".tf", ".tfstate"]) {
+            return Ok(true);
+        }
+        let opening = &text[..text.floor_char_boundary(4096)];
+        let is_laid_out = opening.lines().take(5).any(|line| matches!(line.trim_end(), "{" | "["));
+        let is_json = is_laid_out || opening.contains("\"apiVersion\":");
+        let mut gaps = Vec::new();
+        let items = if let Some(body) = status::bare(text) {
+            vec![Item::Records(Form::Status, status::read(body, &Origin::text(file, 0..0))?)]
+        } else if !is_json && !is_named(&[".yaml", ".yml"]) && !text.starts_with("[{") && log::is_log(text) {
+            vec![Item::Lines(log::lines(file))]
+        } else {
+            let whole = split(file).map(|chunks| Stream { chunks, gaps: Vec::new() });
+            let stream = whole.unwrap_or_else(|_| split_stream(file));
+            gaps = stream.gaps;
+            let read = |chunk: &crate::source::Chunk| chunk.read(|doc| items(doc, chunk.list_kind, true));
+            // What does not parse is for the ordinary reader to report.
+            stream
+                .chunks
+                .par_iter()
+                .flat_map_iter(|chunk| read(chunk).unwrap_or_else(|_| vec![Item::Other(Vec::new())]))
+                .collect()
+        };
+        let known = self.found.inputs.len();
+        let has_more = self.add(file, items, &gaps);
+        let is_recording = self.found.inputs.len() > known;
+        let is_text = is_named(&[".log", ".txt", ".csv"]) || name.contains(".log.") || name.ends_with(".gz");
+        let is_document =
+            is_json || text.starts_with(['{', '[']) || text.contains("kind:") || is_named(&[".yaml", ".yml"]);
+        if !is_recording && is_text && !is_document {
+            let help = "tables that kubectl prints have no times; save Events with: kubectl get events -A -o json";
+            let notice =
+                Notice::new(format!("passed over {}: it is not a recording in a form that we read", file.name));
+            self.found.warnings.push(if text.contains("LAST SEEN") { notice.help(help) } else { notice });
+            return Ok(false);
+        }
+        Ok(has_more || !is_recording)
+    }
+
+    fn add(&mut self, file: &File, items: Vec<Item>, gaps: &[Origin]) -> bool {
+        let mut keys = FxHashSet::default();
+        // Without --output-watch-events a watch is bare objects, and shows itself by repeating one.
+        let repeats = items.iter().any(|item| matches!(item, Item::Version(_, version) if !keys.insert(version.key())));
+        let (first, mut has_more) = (self.found.inputs.len(), false);
+        let (mut versions, mut lines) = (Vec::new(), Vec::new());
+        let Recordings { inputs, records, snapshots, warnings, definitions, watches_nodes, watches_pods, .. } =
+            &mut self.found;
+        let mut coverage = |form: Form| {
+            (first..inputs.len()).find(|at| inputs[*at].form == form).unwrap_or_else(|| {
+                inputs.push(Coverage {
+                    file: file.name.clone(),
+                    form,
+                    used: 0,
+                    routine: 0,
+                    unread: 0,
+                    first_unread: None,
+                });
+                inputs.len() - 1
+            })
+        };
+        let mut counts: Vec<(usize, Option<usize>, Origin)> = Vec::new();
+        for item in items {
+            match item {
+                Item::Records(form, found) => {
+                    counts.push((coverage(form), Some(found.len()), Origin::default()));
+                    records.extend(found);
+                }
+                Item::Version(form, version) => {
+                    let is_watch = form == Form::Watch || repeats || !gaps.is_empty();
+                    counts.push((
+                        coverage(if is_watch { Form::Watch } else { Form::Dump }),
+                        Some(1),
+                        Origin::default(),
+                    ));
+                    *watches_nodes |= is_watch && version.is_node;
+                    *watches_pods |= is_watch && !version.is_node;
+                    has_more |= !is_watch;
+                    versions.push(*version);
+                }
+                Item::Snapshot(snapshot) => {
+                    counts.extend(
+                        snapshot.templates.iter().map(|_| (coverage(Form::Snapshot), Some(1), Origin::default())),
+                    );
+                    coverage(Form::Snapshot);
+                    snapshots.push(snapshot);
+                }
+                Item::Lines(more) => lines.extend(more),
+                Item::Unread(form, fault) => {
+                    counts.push((coverage(form), None, fault.origin.clone().unwrap_or_default()));
+                    warnings.push(Notice { message: format!("passed over an entry: {}", fault.message), ..fault });
+                }
+                Item::Other(dates) => {
+                    has_more = true;
+                    definitions.extend(dates);
+                }
+            }
+        }
+        if !lines.is_empty() {
+            self.logs.push((coverage(Form::Log), lines));
+            has_more = false;
+        }
+        counts.iter().for_each(|(at, facts, origin)| inputs[*at].count(*facts, origin));
+        if let Some(input) = inputs.get_mut(first) {
+            gaps.iter().for_each(|gap| input.count(None, gap));
+            let message = "part of this stream is cut off or is not JSON; every whole object was read";
+            warnings.extend(gaps.first().map(|gap| Notice::at(gap, message)));
+        }
+        self.streams.push(versions);
+        has_more && gaps.is_empty()
+    }
+
+    /// `base` is what the ordinary reader found, and `near` a time that the user gave.
+    pub fn finish(self, base: &Kubernetes, near: Option<Time>) -> Result<Recordings> {
+        let Self { mut found, logs, streams } = self;
+        let recorded = found
+            .records
+            .iter()
+            .map(|record| record.at.second())
+            .chain(found.snapshots.iter().map(|snapshot| snapshot.at));
+        let near = near.or_else(|| recorded.chain(streams.iter().flatten().filter_map(Version::newest)).max());
+        let mut inputs = std::mem::take(&mut found.inputs);
+        logs.into_iter().for_each(|(at, lines)| found.add_log(lines, &mut inputs[at], near));
+        found.inputs = inputs;
+        found.records.sort_by_key(|record| record.at);
+        found.changes = watch::changes(streams, &found.records, base)?;
+        Ok(found)
+    }
+}
+
+fn items(doc: &Doc<'_>, list_kind: Option<Sym>, is_top: bool) -> Result<Vec<Item>> {
+    let each = |list: &Doc<'_>, kind| -> Result<Vec<Item>> {
+        let found: Result<Vec<_>> = list.items()?.iter().map(|item| items(item, kind, false)).collect();
+        Ok(found?.into_iter().flatten().collect())
+    };
+    if doc.is_null() {
+        return Ok(Vec::new());
+    }
+    if doc.is_list() && is_top {
+        return each(doc, None);
+    }
+    let fields = doc.fields()?;
+    let records = |form, read: Result<Vec<Record>>| {
+        read.map_or_else(|fault| Item::Unread(form, fault), |found| Item::Records(form, found))
+    };
+    if let Some(list) = fields.get("items").filter(|list| list.is_list() && is_top) {
+        return each(&list, fields.text("kind"));
+    }
+    if let Some(list) = fields.get("Activities") {
+        return Ok(list.items()?.iter().map(|entry| records(Form::Activities, activity::read(entry))).collect());
+    }
+    let watched = fields.text("type").zip(fields.get("object")).filter(|(_, object)| object.is_object());
+    let (doc, fields) = match &watched {
+        Some((_, object)) => (object, object.fields()?),
+        None => (doc, fields),
+    };
+    let item = if event::is_one(&fields) {
+        records(Form::Events, event::read(doc))
+    } else if let Some(body) = status::in_config_map(&fields) {
+        records(Form::Status, status::read(&body, &fields.origin.keys("data.status")))
+    } else if snapshot::is_one(&fields) {
+        snapshot::read(&fields).map_or_else(|fault| Item::Unread(Form::Snapshot, fault), Item::Snapshot)
+    } else if let Some((kind, _)) = &watched {
+        match (kind.as_str(), Version::read(doc, None)) {
+            ("BOOKMARK", _) => Item::Records(Form::Watch, Vec::new()),
+            ("ERROR", _) => {
+                Item::Unread(Form::Watch, Notice::at(&doc.origin, "the watch broke here, and may have missed changes"))
+            }
+            (_, Ok(Some(mut version))) => {
+                version.is_deleted = *kind == "DELETED";
+                Item::Version(Form::Watch, Box::new(version))
+            }
+            (_, Ok(None)) => Item::Records(Form::Watch, Vec::new()),
+            (_, Err(fault)) => Item::Unread(Form::Watch, fault),
+        }
+    } else if let Some(lines) = log::exported(doc, &fields)? {
+        Item::Lines(lines)
+    } else {
+        Version::read(doc, list_kind)?
+            .map_or_else(|| Item::Other(dates(&fields)), |version| Item::Version(Form::Dump, Box::new(version)))
+    };
+    Ok(vec![item])
+}
+
+/// When a plan was made, and when AWS says that a group or launch template version was made or changed.
+fn dates(fields: &Fields<'_>) -> Vec<Sourced<Time>> {
+    let date = |fields: &Fields<'_>, key: &str| {
+        Some(Sourced::new(Instant::parse(&fields.text(key)?)?.second(), &fields.origin.key(key)))
+    };
+    let mut dates = Vec::from_iter(date(fields, "timestamp").filter(|_| fields.has("terraform_version")));
+    for (part, key) in
+        [("AutoScalingGroups", "CreatedTime"), ("LaunchTemplateVersions", "CreateTime"), ("nodegroup", "modifiedAt")]
+    {
+        let entries = fields.get(part).map(|part| part.items().unwrap_or_else(|_| vec![part])).unwrap_or_default();
+        dates.extend(entries.iter().filter_map(|entry| date(&entry.fields().ok()?, key)));
+    }
+    dates
+}

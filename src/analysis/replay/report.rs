@@ -1,0 +1,265 @@
+//! What `replay` found, as plain data for every output format.
+
+use serde::{Serialize, Serializer};
+
+use crate::analysis::explain::PodReport;
+use crate::autoscaler::templates::Source;
+use crate::input::recordings::Coverage;
+pub use crate::input::recordings::fact::Remover;
+pub use crate::input::recordings::watch::Precision;
+use crate::model::time::{Seconds, Time, wall_clock};
+use crate::model::workload::Id;
+use crate::source::{Origin, Sym};
+
+/// A wall-clock time. It serialises as RFC 3339, in UTC.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct At(pub Time);
+
+impl Serialize for At {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&wall_clock(self.0))
+    }
+}
+
+/// It prints as the time of day, `15:04:05`.
+impl std::fmt::Display for At {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let second = self.0.rem_euclid(86_400);
+        write!(f, "{:02}:{:02}:{:02}", second / 3600, second / 60 % 60, second % 60)
+    }
+}
+
+impl At {
+    /// `2026-01-02`
+    pub fn date(self) -> String {
+        wall_clock(self.0).split('T').next().unwrap_or_default().to_owned()
+    }
+}
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    pub from: At,
+    pub to: At,
+    /// Why pods were stuck, the longest wait first.
+    pub causes: Vec<Cause>,
+    pub timeline: Vec<Entry>,
+    /// The pods that were refused by anyone, the longest wait first.
+    pub waits: Vec<Wait>,
+    /// The cluster's verdicts as it stood at the entries that point here.
+    pub explanations: Vec<PodReport>,
+    pub groups: Vec<GroupSizes>,
+    /// How many pods had no node.
+    pub pending: Vec<Sample>,
+    pub nodes: Vec<NodeLife>,
+    /// The templates in `/snapshotz` beside ours.
+    pub templates: Vec<TemplateCheck>,
+    pub inputs: Vec<Coverage>,
+}
+
+#[derive(Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Cause {
+    pub kind: CauseKind,
+    pub workload: Id,
+    /// The groups at fault.
+    pub groups: Vec<Sym>,
+    /// One sentence, which follows the workload's name.
+    pub summary: String,
+    pub details: Vec<Detail>,
+    pub fixes: Vec<String>,
+    pub explanation: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum CauseKind {
+    /// The template from tags refuses a pod that a real node would take.
+    MissingTag,
+    /// The copy of a live or remembered node refuses a pod that a new node would take.
+    StaleTemplate,
+    /// The template takes a pod that the real node refuses.
+    ScaleUpWasted,
+    MaxSize,
+    Backoff,
+    /// The group is unhealthy, is not discovered, or would pass a limit of the cluster.
+    GroupSkipped,
+    NothingFits,
+    KubeletRejected,
+    /// The recordings do not hold enough, or contradict the definitions.
+    Unexplained,
+}
+
+/// A line under a cause or an entry.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct Detail {
+    pub text: String,
+    pub origins: Vec<Origin>,
+}
+
+impl From<String> for Detail {
+    fn from(text: String) -> Self {
+        Self { text, origins: Vec::new() }
+    }
+}
+
+#[derive(Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Entry {
+    pub at: At,
+    pub precision: Precision,
+    /// When the same thing last happened again.
+    pub until: Option<At>,
+    pub kind: Kind,
+    pub workload: Option<Id>,
+    pub pods: Vec<Id>,
+    pub node: Option<Sym>,
+    pub group: Option<Sym>,
+    pub summary: String,
+    pub details: Vec<Detail>,
+    /// A position in the report's `explanations`.
+    pub explanation: Option<usize>,
+    /// Where the emulator would have decided otherwise.
+    pub differences: Vec<Difference>,
+    /// The recording that says so.
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    AutoscalerStarted,
+    AutoscalerError,
+    SchedulerRefused,
+    AutoscalerRefused,
+    KubeletRejected,
+    PodScheduled,
+    PodEvicted,
+    PodDeleted,
+    /// The autoscaler counts on a node that no recorded scale-up asked for.
+    NodeAwaited,
+    ScaleUp,
+    ScaleUpFailed,
+    Backoff,
+    GroupChanged,
+    NodeJoined,
+    NodeChanged,
+    ScaleDown,
+    NodeRemoved,
+}
+
+impl Kind {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::AutoscalerStarted => "autoscaler",
+            Self::AutoscalerError => "error",
+            Self::SchedulerRefused => "unschedulable",
+            Self::AutoscalerRefused => "no scale-up",
+            Self::KubeletRejected => "rejected",
+            Self::PodScheduled => "scheduled",
+            Self::PodEvicted => "evicted",
+            Self::PodDeleted => "deleted",
+            Self::NodeAwaited => "waiting",
+            Self::ScaleUp => "scale-up",
+            Self::ScaleUpFailed => "launch failed",
+            Self::Backoff => "backoff",
+            Self::GroupChanged => "group",
+            Self::NodeJoined => "node joined",
+            Self::NodeChanged => "node changed",
+            Self::ScaleDown => "scale-down",
+            Self::NodeRemoved => "node gone",
+        }
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Difference {
+    pub expected: String,
+    pub likely_cause: String,
+}
+
+#[derive(Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Wait {
+    pub pod: Id,
+    pub workload: Id,
+    pub from: At,
+    pub to: At,
+    pub ending: Ending,
+    /// These four add up to the wait.
+    pub refused: Seconds,
+    pub backoff: Seconds,
+    pub booting: Seconds,
+    /// With no word from the autoscaler.
+    pub other: Seconds,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Ending {
+    Scheduled,
+    Deleted,
+    StillPending,
+    /// The recordings stop mentioning it.
+    Unknown,
+}
+
+#[derive(Serialize)]
+pub struct GroupSizes {
+    pub name: Sym,
+    /// The desired size.
+    pub sizes: Vec<Sample>,
+}
+
+/// A count that holds until the next sample.
+#[derive(Clone, Copy, Serialize)]
+pub struct Sample {
+    pub at: At,
+    pub count: u32,
+}
+
+#[derive(Clone, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct NodeLife {
+    /// The instance's id, where no recording names the node.
+    pub name: Sym,
+    pub group: Option<Sym>,
+    /// None for a node that was there from the start.
+    pub joined: Option<At>,
+    pub removed: Option<At>,
+    pub removed_by: Option<Remover>,
+    pub pods: Vec<Stay>,
+}
+
+/// A pod's time on a node.
+#[derive(Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Stay {
+    pub pod: Id,
+    pub workload: Id,
+    pub is_daemon: bool,
+    pub from: At,
+    pub to: Option<At>,
+    pub evicted: bool,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TemplateCheck {
+    pub group: Sym,
+    pub at: At,
+    /// Where ours came from. None if we have none to compare.
+    pub source: Option<Source>,
+    pub mismatches: Vec<Mismatch>,
+    pub likely_causes: Vec<String>,
+    pub origin: Origin,
+}
+
+#[derive(Serialize)]
+pub struct Mismatch {
+    /// Such as `label team` or `allocatable cpu`.
+    pub what: String,
+    pub recorded: Option<String>,
+    pub expected: Option<String>,
+}

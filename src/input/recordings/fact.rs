@@ -1,0 +1,213 @@
+//! What a recording can say, whichever program wrote it and in whichever words.
+
+use serde::Serialize;
+
+use crate::model::time::{Seconds, Time};
+use crate::model::workload::Id;
+use crate::source::{Origin, Sym};
+
+/// Microseconds since the Unix epoch. A log has several decisions in one second.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Instant(pub i64);
+
+impl Instant {
+    const PER_SECOND: i64 = 1_000_000;
+
+    /// A time that is given in whole seconds goes after the log lines of that second, which it reports on.
+    pub fn parse(text: &str) -> Option<Self> {
+        let micros = text.parse::<jiff::Timestamp>().ok()?.as_microsecond();
+        Some(Self(if text.contains('.') { micros } else { micros + Self::PER_SECOND - 1 }))
+    }
+
+    /// Seconds or milliseconds since the epoch, told apart by size.
+    pub fn from_epoch(number: f64) -> Option<Self> {
+        let micros = (number * if number < 1e11 { 1e6 } else { 1e3 }) as i64;
+        jiff::Timestamp::from_microsecond(micros).ok().map(|_| Self(micros))
+    }
+
+    pub fn second(self) -> Time {
+        self.0.div_euclid(Self::PER_SECOND)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Record {
+    pub at: Instant,
+    pub fact: Fact,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Fact {
+    /// The autoscaler's process began, with its version.
+    Started(Sym),
+    /// The autoscaler began a run of its loop.
+    Loop,
+    /// An error that stops a loop or a scale-up.
+    Trouble(String),
+
+    /// The autoscaler is trying to find this pod a node.
+    Unschedulable(Id),
+    /// The autoscaler expects the pod to fit a node that is on its way.
+    Awaits {
+        pod: Id,
+        group: Sym,
+    },
+    /// A group's template refused a pod. Older logs leave the namespace empty.
+    TemplateRefused {
+        pod: Id,
+        group: Sym,
+        predicate: Sym,
+        reason: Sym,
+    },
+    Skipped {
+        group: Sym,
+        why: Skipped,
+    },
+    /// No group can help any pod of this loop.
+    NoOptions,
+    NoScaleUp {
+        pod: Id,
+        reasons: Sym,
+    },
+    ScaleUp {
+        group: Sym,
+        from: Option<u32>,
+        to: u32,
+        max: Option<u32>,
+    },
+    Triggered {
+        pod: Id,
+        group: Sym,
+    },
+    ScaleUpDone(Sym),
+    ScaleUpFailed {
+        group: Sym,
+        why: String,
+    },
+    Backoff {
+        group: Sym,
+        why: String,
+    },
+    Bounds {
+        group: Sym,
+        min: u32,
+        max: u32,
+        size: u32,
+    },
+    /// The desired size alone, from a scaling activity.
+    Resized {
+        group: Sym,
+        size: u32,
+    },
+    Unhealthy(Sym),
+
+    /// The autoscaler weighed a node, which therefore exists and is in one of its groups.
+    NodeSeen(Sym),
+    Unneeded {
+        node: Sym,
+        length: Seconds,
+    },
+    Removing {
+        node: Sym,
+        is_empty: Option<bool>,
+    },
+    /// The autoscaler asked the cloud to end this instance.
+    Terminated(Sym),
+    NodeGone {
+        node: Sym,
+        by: Option<Remover>,
+    },
+    /// A notice that the node is about to go.
+    Doomed {
+        node: Sym,
+        by: Remover,
+    },
+    Cordoned(Sym),
+    Launched {
+        group: Sym,
+        instance: Sym,
+    },
+    InstanceEnded {
+        group: Sym,
+        instance: Sym,
+        by: Remover,
+    },
+
+    PodCreated(Id),
+    PodDeleted(Id),
+    /// The scheduler tried again; its words were not kept.
+    StillPending(Id),
+    SchedulerRefused {
+        pod: Id,
+        message: Sym,
+    },
+    Scheduled {
+        pod: Id,
+        node: Sym,
+    },
+    Rejected {
+        pod: Id,
+        node: Option<Sym>,
+        reason: Sym,
+        message: Sym,
+    },
+    Evicted {
+        pod: Id,
+        how: Eviction,
+    },
+}
+
+/// Why the autoscaler passed over a group.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Skipped {
+    MaxSize,
+    Backoff,
+    Unhealthy,
+    ClusterLimit,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Eviction {
+    Autoscaler,
+    Api,
+    Preemption,
+    Taint,
+    Kubelet,
+}
+
+/// Who or what removed a node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Remover {
+    Autoscaler,
+    AzRebalance,
+    SpotInterruption,
+    HealthCheck,
+    /// An instance refresh, or the maximum instance lifetime.
+    Refresh,
+    /// A lower desired size, set by a policy, a schedule or a call.
+    ScaleIn,
+    /// A call to terminate the instance, which looks the same from the autoscaler as from a person.
+    ApiCall,
+    Person,
+    /// The autoscaler's log covers the time, and has no removal.
+    NotAutoscaler,
+    Unknown,
+}
+
+/// The reasons with which a kubelet turns away a pod that is bound to it.
+pub fn is_rejection(reason: &str) -> bool {
+    const REASONS: &[&str] =
+        &["NodeAffinity", "NodeName", "NodePorts", "TaintToleration", "NodeShutdown", "UnexpectedAdmissionError"];
+    REASONS.contains(&reason) || reason.starts_with("OutOf")
+}
+
+/// Free text from a recording, cut to a length that a report can hold.
+pub fn excerpt(text: &str) -> String {
+    const MOST: usize = 240;
+    let line = text.lines().next().unwrap_or_default().trim();
+    // AWS appends an encoded copy of the request to a refusal.
+    let line = line.split(" Encoded authorization").next().unwrap_or(line);
+    if line.len() <= MOST { line.to_owned() } else { format!("{}…", &line[..line.floor_char_boundary(MOST)]) }
+}

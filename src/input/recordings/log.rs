@@ -1,0 +1,246 @@
+//! The autoscaler's log: klog text or JSON, bare or wrapped by a log collector.
+
+use std::sync::{Arc, LazyLock};
+
+use jiff::civil::DateTime;
+use jiff::tz::Offset;
+use regex::{Captures, Regex};
+use serde_json::Value;
+
+use super::fact::{Fact, Instant, Record};
+use super::{Coverage, Recordings, wording};
+use crate::model::group::Sourced;
+use crate::model::time::Time;
+use crate::source::{Doc, Fields, File, Notice, Origin, Result};
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(&text.replace(r"\d", "[0-9]")).expect("the pattern is valid")
+}
+
+static KLOG: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"[IWEF](\d\d)(\d\d) (\d\d):(\d\d):(\d\d)\.(\d{6}) +\d+ [^ \]]+\] "));
+static COLLECTOR_TIME: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d(?:\.\d+)?)(Z|[+-]\d\d:?\d\d)?|(?:^|[\t,])(\d{13})[\t,]")
+});
+/// A time that Go printed from its own clock, which tells the year and zone that klog's header leaves out.
+static GO_TIME: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d)[.0-9]* ([+-])(\d\d)(\d\d) [^ ]+ m="));
+
+/// Where collectors put the line that they wrap, and its time.
+const TEXT_KEYS: &[&str] = &["log", "message", "@message", "textPayload", "line"];
+const TIME_KEYS: &[&str] = &["time", "timestamp", "@timestamp"];
+
+/// Mid-2000, a leap year, for a log whose year nothing tells.
+const NO_YEAR: Time = 962_409_600;
+
+pub struct Line {
+    stamp: Stamp,
+    text: String,
+}
+
+enum Stamp {
+    Exact(Instant),
+    /// A klog header's local time, put in the year 2000, with the collector's time if there is one.
+    Yearless(DateTime, Option<Instant>),
+}
+
+/// One file's lines. None stands for one that is not a log line.
+pub type Lines = Vec<(Option<Line>, Origin)>;
+
+pub fn is_log(text: &str) -> bool {
+    text.lines().take(200).any(|line| line.len() < 1 << 16 && unwrap(line, None).is_some())
+}
+
+pub fn lines(file: &Arc<File>) -> Lines {
+    let mut start = 0;
+    let line = |text: &str| {
+        start += text.len();
+        let origin = || Origin::text(file, start - text.len()..start);
+        (!text.trim().is_empty()).then(|| (unwrap(text.trim_end(), None), origin()))
+    };
+    file.text.split_inclusive('\n').filter_map(line).collect()
+}
+
+/// The lines in CloudWatch's JSON: `filter-log-events`, `get-query-results`, or a row that the console exported.
+pub fn exported(doc: &Doc<'_>, fields: &Fields<'_>) -> Result<Option<Lines>> {
+    let rows = match fields.get("events").or_else(|| fields.get("results")).filter(Doc::is_list) {
+        Some(list) => list.items()?,
+        None if !fields.has("metadata") && TEXT_KEYS.iter().any(|key| fields.has(key)) => vec![doc.clone()],
+        None => return Ok(None),
+    };
+    let line = |row: &Doc<'_>| {
+        let value = match row.parse()? {
+            Value::Array(cells) => {
+                cells.iter().filter_map(|cell| Some((cell["field"].as_str()?, cell["value"].clone()))).collect()
+            }
+            value => value,
+        };
+        Ok((from_json(&value, None), row.origin.clone()))
+    };
+    let lines: Lines = rows.iter().map(line).collect::<Result<_>>()?;
+    Ok(lines.iter().any(|(line, _)| line.is_some()).then_some(lines))
+}
+
+fn unwrap(text: &str, outer: Option<Instant>) -> Option<Line> {
+    let header = KLOG.captures(text);
+    let start = header.as_ref().map_or(text.len(), |header| header.get_match().start());
+    let brace = text[..start].find('{');
+    let prefix = &text[..brace.unwrap_or(start)];
+    let outer = collector_time(prefix).or(outer);
+    // A quoted CSV field, which doubles the quotes in it.
+    if prefix.ends_with('"') && text.ends_with('"') {
+        return unwrap(&text[prefix.len()..text.len() - 1].replace("\"\"", "\""), outer);
+    }
+    if let Some(value) = brace.and_then(|at| serde_json::Deserializer::from_str(&text[at..]).into_iter().next()?.ok()) {
+        return from_json(&value, outer);
+    }
+    let header = header?;
+    let part = |at: usize| header[at].parse::<i8>().ok();
+    let nanos = header[6].parse::<i32>().ok()? * 1000;
+    let local = DateTime::new(2000, part(1)?, part(2)?, part(3)?, part(4)?, part(5)?, nanos).ok()?;
+    Some(Line { stamp: Stamp::Yearless(local, outer), text: text[header.get_match().end()..].to_owned() })
+}
+
+fn from_json(value: &Value, outer: Option<Instant>) -> Option<Line> {
+    let time = |value: &Value| value.as_f64().and_then(Instant::from_epoch).or_else(|| collector_time(value.as_str()?));
+    if let (Some(text), Some(at)) = (value["msg"].as_str(), time(&value["ts"])) {
+        return Some(Line { stamp: Stamp::Exact(at), text: text.trim_end().to_owned() });
+    }
+    let outer = TIME_KEYS.iter().find_map(|key| time(&value[key])).or(outer);
+    TEXT_KEYS.iter().find_map(|key| match &value[key] {
+        Value::String(text) => unwrap(text.trim_end(), outer),
+        inner @ Value::Object(_) => from_json(inner, outer),
+        _ => None,
+    })
+}
+
+fn collector_time(prefix: &str) -> Option<Instant> {
+    let found = COLLECTOR_TIME.captures(prefix)?;
+    match found.get(4) {
+        Some(millis) => Instant::from_epoch(millis.as_str().parse().ok()?),
+        None => {
+            Instant::parse(&format!("{}T{}{}", &found[1], &found[2], found.get(3).map_or("Z", |zone| zone.as_str())))
+        }
+    }
+}
+
+/// Gives klog's times their year and zone.
+struct Calendar {
+    near: Time,
+    offset: Option<Offset>,
+}
+
+impl Calendar {
+    fn from_go_time(found: &Captures<'_>) -> Option<Self> {
+        let minutes = found[4].parse::<i32>().ok()? * 60 + found[5].parse::<i32>().ok()?;
+        let offset = Offset::from_seconds(minutes * if &found[3] == "-" { -60 } else { 60 }).ok()?;
+        Some(Self { near: Instant::parse(&format!("{}T{}Z", &found[1], &found[2]))?.second(), offset: Some(offset) })
+    }
+
+    fn resolve(&mut self, stamp: &Stamp) -> Option<Instant> {
+        const QUARTER_HOUR: i64 = 900_000_000;
+        let (local, outer) = match *stamp {
+            Stamp::Exact(at) => return Some(at),
+            Stamp::Yearless(local, outer) => (local, outer),
+        };
+        let near = outer.map_or(self.near, Instant::second);
+        let year = Offset::UTC.to_datetime(jiff::Timestamp::from_second(near).ok()?).year();
+        let offset = self.offset.unwrap_or(Offset::UTC);
+        let in_year =
+            |year| Some(Instant(offset.to_timestamp(local.with().year(year).build().ok()?).ok()?.as_microsecond()));
+        let mut at = (year - 1..=year + 1).filter_map(in_year).min_by_key(|at| (at.second() - near).abs())?;
+        // A collector's clock is a moment behind the program's, so whole quarters of an hour are the zone.
+        if let Some(outer) = outer.filter(|_| self.offset.is_none()) {
+            at.0 += (outer.0 - at.0 + QUARTER_HOUR / 2).div_euclid(QUARTER_HOUR) * QUARTER_HOUR;
+        }
+        self.near = at.second();
+        Some(at)
+    }
+}
+
+impl Recordings {
+    /// `near` is a time from the other inputs, for a log that does not tell its year.
+    pub(super) fn add_log(&mut self, lines: Lines, coverage: &mut Coverage, near: Option<Time>) {
+        let known = || lines.iter().filter_map(|(line, _)| line.as_ref());
+        let own = known().find_map(|line| Calendar::from_go_time(&GO_TIME.captures(&line.text)?));
+        if own.is_none() && near.is_none() && known().any(|line| matches!(line.stamp, Stamp::Yearless(_, None))) {
+            let message = format!("{} does not tell its year or time zone; taken as 2000, in UTC", coverage.file);
+            self.warnings.push(Notice::new(message).help("give a time near the incident with --now"));
+        }
+        let mut calendar = own.unwrap_or(Calendar { near: near.unwrap_or(NO_YEAR), offset: None });
+        let mut span: Option<(Time, Time)> = None;
+        for (line, origin) in lines {
+            let Some((at, text)) = line.and_then(|line| Some((calendar.resolve(&line.stamp)?, line.text))) else {
+                coverage.count(None, &origin);
+                continue;
+            };
+            if let Some((name, value)) = text.strip_prefix("FLAG: ").and_then(|flag| flag.split_once('=')) {
+                self.add_flag(name, value.trim_matches('"'), &origin);
+                coverage.count(Some(1), &origin);
+                continue;
+            }
+            let facts = wording::message(&text);
+            coverage.count(facts.as_ref().map(Vec::len), &origin);
+            for fact in facts.into_iter().flatten() {
+                // Only its loop shows that a log is the autoscaler's and is not filtered down to one pod.
+                if fact == Fact::Loop {
+                    span =
+                        Some(span.map_or((at.second(), at.second()), |(from, to)| {
+                            (from.min(at.second()), to.max(at.second()))
+                        }));
+                }
+                self.records.push(Record { at, fact, origin: origin.clone() });
+            }
+        }
+        self.logged.extend(span.map(|(from, to)| from..=to));
+    }
+
+    /// A later start replaces an earlier one's value. A flag that can be repeated is printed as `[a b]`.
+    fn add_flag(&mut self, name: &str, value: &str, origin: &Origin) {
+        let values = match value.strip_prefix('[').and_then(|list| list.strip_suffix(']')) {
+            Some(list) => list.split_whitespace().collect(),
+            None => vec![value],
+        };
+        let prefix = format!("{name}=");
+        self.flags.retain(|flag| !flag.value.starts_with(&prefix));
+        let given = values.into_iter().filter(|value| !value.is_empty());
+        self.flags.extend(given.map(|value| Sourced::new(format!("{prefix}{value}"), origin)));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::time::{parse_time, wall_clock};
+
+    fn read(text: &str, near: &str) -> (String, String) {
+        let line = unwrap(text, None).unwrap_or_else(|| panic!("not a log line: {text}"));
+        let at = Calendar { near: parse_time(near).unwrap(), offset: None }.resolve(&line.stamp).unwrap();
+        (wall_clock(at.second()), line.text)
+    }
+
+    #[test]
+    fn every_wrapping_gives_the_same_line() {
+        let klog = r#"I0304 09:15:02.123456       1 main.go:7] node "n" {x}"#;
+        let json = serde_json::json!({"log": format!("{klog}\n"), "time": "2025-03-04T09:15:02.2Z"}).to_string();
+        for text in [
+            format!("2025-03-04T09:15:02.200000000Z {klog}"),
+            format!("2025-03-04T10:15:02.2+01:00 stderr F {klog}"),
+            format!("[pod/cluster-autoscaler-x/main] 2025-03-04T09:15:03Z {klog}"),
+            format!("2025-03-04T09:15:02.200Z {}", klog.replace("09:15", "18:15")),
+            format!("1741079702200,\"{}\"", klog.replace('"', "\"\"")),
+            format!("2025-03-04 09:15:02.200,\"{}\"", json.replace('"', "\"\"")),
+            format!("2025-03-04T09:15:04.000Z {json}"),
+            json,
+            r#"{"ts":1741079702123.456,"caller":"main.go:7","msg":"node \"n\" {x}\n","v":1}"#.to_owned(),
+        ] {
+            let expected = ("2025-03-04T09:15:02Z".to_owned(), r#"node "n" {x}"#.to_owned());
+            assert_eq!(read(&text, "1999-01-01T00:00:00Z"), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_bare_line_takes_the_nearest_year() {
+        assert_eq!(read("I1231 23:59:59.000000 1 a.go:1] x", "2026-01-01T00:10:00Z").0, "2025-12-31T23:59:59Z");
+    }
+}

@@ -1,0 +1,97 @@
+//! The autoscaler's status ConfigMap: text before 1.30, YAML since.
+
+use serde_json::Value;
+
+use super::fact::{Fact, Instant, Record, excerpt};
+use super::wording;
+use crate::source::{Error, Fields, File, Origin, Result, Sym, split};
+
+const TEXT_HEADING: &str = "Cluster-autoscaler status at ";
+
+/// The status in a ConfigMap, whatever that is called.
+pub fn in_config_map(fields: &Fields<'_>) -> Option<String> {
+    let body: String = fields.get("data")?.fields().ok()?.get("status")?.parse().ok()?;
+    bare(&body).is_some().then_some(body)
+}
+
+/// The status on its own, or as `kubectl describe` prints it.
+pub fn bare(text: &str) -> Option<&str> {
+    let described = || text.split_once("\nstatus:")?.1.trim_start().strip_prefix("----");
+    let body = if text.starts_with("Name:") { described()? } else { text };
+    let body = ["\nBinaryData", "\nEvents:"].iter().fold(body, |body, end| body.split(end).next().unwrap_or(body));
+    let is_yaml = || body.lines().take(8).any(|line| line.starts_with("autoscalerStatus:"));
+    (body.trim_start().starts_with(TEXT_HEADING) || is_yaml()).then_some(body)
+}
+
+pub fn read(body: &str, origin: &Origin) -> Result<Vec<Record>> {
+    let fault = |what: &str| Error::at(origin, format!("the autoscaler's status {what}"));
+    let (time, facts) = match body.trim_start().strip_prefix(TEXT_HEADING) {
+        Some(text) => (go_time(text), from_text(text)),
+        None => {
+            let parse = || split(&File::new("status", body)).ok()?.first()?.read(|doc| doc.parse::<Value>()).ok();
+            let status = parse().ok_or_else(|| fault("is not valid YAML"))?;
+            (status["time"].as_str().and_then(go_time), from_yaml(&status))
+        }
+    };
+    let at = time.ok_or_else(|| fault("has no time"))?;
+    Ok(facts.into_iter().map(|fact| Record { at, fact, origin: origin.clone() }).collect())
+}
+
+/// `2026-01-02 15:04:05.999 +0000 UTC`
+fn go_time(text: &str) -> Option<Instant> {
+    let mut words = text.split_whitespace();
+    Instant::parse(&format!("{}T{}{}", words.next()?, words.next()?, words.next()?))
+}
+
+fn unhealthy_cluster() -> Fact {
+    Fact::Trouble("Cluster is not ready for autoscaling".to_owned())
+}
+
+fn from_yaml(status: &Value) -> Vec<Fact> {
+    let mut facts = Vec::from_iter((status["clusterWide"]["health"]["status"] == "Unhealthy").then(unhealthy_cluster));
+    for entry in status["nodeGroups"].as_array().into_iter().flatten() {
+        let (group, health) = (wording::group(entry["name"].as_str().unwrap_or_default()), &entry["health"]);
+        let number = |key: &str| health[key].as_u64().and_then(|number| number.try_into().ok()).unwrap_or(0);
+        if health.is_object() {
+            facts.push(Fact::Bounds {
+                group,
+                min: number("minSize"),
+                max: number("maxSize"),
+                size: number("cloudProviderTarget"),
+            });
+        }
+        facts.extend((health["status"] == "Unhealthy").then_some(Fact::Unhealthy(group)));
+        if entry["scaleUp"]["status"] == "Backoff" {
+            let info = ["errorCode", "errorMessage"].map(|key| entry["scaleUp"]["backoffInfo"][key].as_str());
+            facts.push(Fact::Backoff {
+                group,
+                why: excerpt(&info.into_iter().flatten().collect::<Vec<_>>().join(": ")),
+            });
+        }
+    }
+    facts
+}
+
+fn from_text(text: &str) -> Vec<Fact> {
+    let (mut facts, mut current) = (Vec::new(), None::<Sym>);
+    for (key, rest) in text.lines().filter_map(|line| line.trim().split_once(':')) {
+        let rest = rest.trim();
+        let number = |name: &str| rest.split_once(name)?.1.split([' ', ',', ')']).next()?.parse().ok();
+        match (key, current) {
+            ("Name", _) => current = Some(wording::group(rest)),
+            ("Health", None) if rest.starts_with("Unhealthy") => facts.push(unhealthy_cluster()),
+            ("Health", Some(group)) => {
+                if let [Some(min), Some(max), Some(size)] = ["minSize=", "maxSize=", "cloudProviderTarget="].map(number)
+                {
+                    facts.push(Fact::Bounds { group, min, max, size });
+                }
+                facts.extend(rest.starts_with("Unhealthy").then_some(Fact::Unhealthy(group)));
+            }
+            ("ScaleUp", Some(group)) if rest.starts_with("Backoff") => {
+                facts.push(Fact::Backoff { group, why: String::new() })
+            }
+            _ => {}
+        }
+    }
+    facts
+}

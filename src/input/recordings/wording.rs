@@ -1,0 +1,263 @@
+//! The autoscaler's log messages and Event texts, old and new → facts.
+
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex, RegexSet};
+
+use super::fact::{Eviction, Fact, Remover, Skipped, excerpt, is_rejection};
+use crate::model::time::parse_duration;
+use crate::model::workload::Id;
+use crate::source::Sym;
+
+type Rule = (&'static str, fn(&Captures<'_>) -> Option<Vec<Fact>>);
+
+/// The first that matches is taken.
+const RULES: &[Rule] = &[
+    (r"^Cluster Autoscaler v?(\d+\.\d+\S*)", |c| one(Fact::Started(c[1].into()))),
+    (r"^Starting main loop", |_| one(Fact::Loop)),
+    (r"^Pod (\S+/\S+) is unschedulable", |c| one(Fact::Unschedulable(pod(&c[1])))),
+    (r"^Pod (\S+/\S+) can be moved to template-node-for-(\S+?)-\d+-upcoming", |c| {
+        one(Fact::Awaits { pod: pod(&c[1]), group: group(&c[2]) })
+    }),
+    (
+        r"^Pod ([^\s.]+)\.(\S+) marked as unschedulable can be scheduled on (?:upcoming )?node template-node-for-(\S+?)-\d+(?:-upcoming)?-\d+",
+        |c| one(Fact::Awaits { pod: Id { namespace: c[1].into(), name: c[2].into() }, group: group(&c[3]) }),
+    ),
+    (
+        r#"^Pod (\S+) can't be scheduled on (\S+), predicate checking error: .*predicate "(\w*)" didn't pass \(predicateReasons=\[(.*?)\]"#,
+        template_refused,
+    ),
+    (
+        r"^Pod (\S+) can't be scheduled on (\S+), predicate checking error: .*predicateName=(\w*); reasons: (.*?); debugInfo",
+        template_refused,
+    ),
+    (r"^Pod (\S+) can't be scheduled on (\S+), predicate (?:checking error|failed): ()(.*)", template_refused),
+    (r"^Skipping node group (\S+) - max size reached", |c| skipped(c, Skipped::MaxSize)),
+    (r"^Skipping node group (\S+?)(?:; maximal limit exceeded|; .* quota exceeded| - atomic scale-up exceeds)", |c| {
+        skipped(c, Skipped::ClusterLimit)
+    }),
+    (r"^Node group (\S+) is not ready for scaleup - backoff", |c| skipped(c, Skipped::Backoff)),
+    (r"^Node group (\S+) is not ready for scaleup", |c| skipped(c, Skipped::Unhealthy)),
+    (r"^No expansion options", |_| one(Fact::NoOptions)),
+    (r"^Final scale-up plan: (.*)", |c| Some(plan(&c[1])).filter(|steps| !steps.is_empty())),
+    (r"^Scale-up: setting group (\S+) size to (\d+)(?: instead of (\d+) \(max: (\d+)\))?", |c| {
+        one(Fact::ScaleUp { group: group(&c[1]), from: number(c, 3), to: number(c, 2)?, max: number(c, 4) })
+    }),
+    (r"^Scale up in group (\S+) finished successfully", |c| one(Fact::ScaleUpDone(group(&c[1])))),
+    (r"^Scale-up timed out for node group (\S+) after (\S+)", timed_out),
+    (r"^Nodes added to group (\S+) failed to register within (\S+)", timed_out),
+    (r"^Failed adding \d+ nodes (?:\(.*?\) )?to group (\S+) due to (.*)", |c| {
+        let why = c[2].replace("errorMessages=[]string{", "").replace(['"', '}'], "");
+        one(Fact::ScaleUpFailed { group: group(&c[1]), why: excerpt(&why) })
+    }),
+    (r"^Scale-up failed for group (\S+): (.*)", |c| {
+        one(Fact::ScaleUpFailed { group: group(&c[1]), why: excerpt(&c[2]) })
+    }),
+    (r"^Disabling scale-up for node group (\S+) until \S+ ([\d:]+)\S* \S+ ([^\s;]+)(?:.*errorCode=(\S+))?", |c| {
+        let code = c.get(4).map(|code| format!(" ({})", code.as_str())).unwrap_or_default();
+        one(Fact::Backoff { group: group(&c[1]), why: format!("until {} {}{code}", &c[2], &c[3]) })
+    }),
+    (r"^Updated ASG cache for (\S+)\. min/max/current is (\d+)/(\d+)/(\d+)", |c| {
+        one(Fact::Bounds { group: group(&c[1]), min: number(c, 2)?, max: number(c, 3)?, size: number(c, 4)? })
+    }),
+    (r#"^Scale-down: removing (empty )?node "?([^\s",]+)"#, |c| {
+        one(Fact::Removing { node: c[2].into(), is_empty: Some(c.get(1).is_some()) })
+    }),
+    (r"^Successfully added ToBeDeleted\w* on node (\S+)", |c| {
+        one(Fact::Removing { node: c[1].into(), is_empty: None })
+    }),
+    (r"^Scale-down: (?:empty )?node (\S+) removed", |c| {
+        one(Fact::NodeGone { node: c[1].into(), by: Some(Remover::Autoscaler) })
+    }),
+    (r"^Terminat(?:ed|ing EC2) instance:? (i-\w+)", |c| one(Fact::Terminated(c[1].into()))),
+    (r"^Can't retrieve node (\S+) from snapshot, removing from unremovable", |c| {
+        one(Fact::NodeGone { node: c[1].into(), by: None })
+    }),
+    (r"^(\S+) was unneeded for (\S+)", |c| {
+        one(Fact::Unneeded { node: c[1].into(), length: parse_duration(&c[2]).ok()? })
+    }),
+    (r"^Node (\S+) (?:- \S+ (?:requested|utilization)|unremovable: |is not suitable for removal)", seen),
+    (r"^(?:Simulating node (\S+) removal|Skipping (\S+) - node group min size reached)", seen),
+    (
+        r"^(?:Failed to (?:scale up|regenerate ASG cache|get node infos|create AWS Manager|refresh cloud provider|get \w+ from EKS)|Unable to build proper template|Cluster is not ready for autoscaling|Max total nodes in cluster reached|Scale-down: couldn't delete).*",
+        |c| one(Fact::Trouble(excerpt(&c[0]))),
+    ),
+    (r#"^Event\(v1\.ObjectReference\{Kind:"(\w*)", Namespace:"([^"]*)", Name:"([^"]*)".*?reason: '(\w+)' (.*)"#, |c| {
+        Some(event(&c[1], Id { namespace: c[2].into(), name: c[3].into() }, &c[4], &c[5], None))
+    }),
+];
+
+/// A message that opens like this and matches no rule is a decision in words that we do not know.
+const DECISIONS: &[&str] =
+    &["Scale-up: setting", "Scale-down: removing", "Skipping node group", "Final scale-up", "Disabling scale-up"];
+
+static PATTERNS: LazyLock<(RegexSet, Vec<Regex>)> = LazyLock::new(|| {
+    // ASCII classes compile to a fraction of the size, and names are ASCII.
+    let patterns: Vec<String> =
+        RULES.iter().map(|(pattern, _)| pattern.replace(r"\d", "[0-9]").replace(r"\w", "[0-9A-Za-z_]")).collect();
+    let each = patterns.iter().map(|pattern| Regex::new(pattern).expect("the pattern is valid")).collect();
+    (RegexSet::new(&patterns).expect("the patterns are valid"), each)
+});
+
+/// Empty for a message that has no bearing on us. None for one that has, and that we cannot read.
+pub fn message(text: &str) -> Option<Vec<Fact>> {
+    let (set, each) = &*PATTERNS;
+    match set.matches(text).iter().next() {
+        Some(at) => RULES[at].1(&each[at].captures(text)?),
+        None if text.contains(", predicate ") || DECISIONS.iter().any(|start| text.starts_with(start)) => None,
+        None => Some(Vec::new()),
+    }
+}
+
+/// An Event about `object`, reported from the node `host`.
+pub fn event(kind: &str, object: Id, reason: &str, text: &str, host: Option<Sym>) -> Vec<Fact> {
+    let (pod, node) = (object, object.name);
+    let last_word = || Sym::new(text.rsplit(' ').next().unwrap_or_default());
+    let named_pod = || Id { namespace: object.namespace, name: last_word() };
+    let fact = match (kind, reason) {
+        ("Pod", "FailedScheduling") if text.starts_with("skip schedule deleting") => return Vec::new(),
+        ("Pod", "FailedScheduling") => Fact::SchedulerRefused { pod, message: scheduler_words(text) },
+        ("Pod", "Scheduled") => Fact::Scheduled { pod, node: last_word() },
+        ("Pod", "NotTriggerScaleUp") => {
+            let reasons = text.split_once(':').map_or("", |(_, reasons)| reasons.trim());
+            // Upstream lists them in random order.
+            let mut reasons: Vec<&str> = reasons.split(", ").collect();
+            if reasons.iter().all(|reason| reason.starts_with(|c: char| c.is_ascii_digit())) {
+                reasons.sort_unstable();
+            }
+            Fact::NoScaleUp { pod, reasons: reasons.join(", ").into() }
+        }
+        ("Pod", "TriggeredScaleUp") => {
+            let with_pod = |step: Fact| match step {
+                Fact::ScaleUp { group, .. } => vec![step, Fact::Triggered { pod, group }],
+                _ => Vec::new(),
+            };
+            return plan(text).into_iter().flat_map(with_pod).collect();
+        }
+        ("Pod", "ScaleDown") => Fact::Evicted { pod, how: Eviction::Autoscaler },
+        ("Pod", "Preempted") => Fact::Evicted { pod, how: Eviction::Preemption },
+        ("Pod", "Evicted") if host.is_some() => Fact::Evicted { pod, how: Eviction::Kubelet },
+        ("Pod", "TaintManagerEviction") if text.starts_with("Marking") => Fact::Evicted { pod, how: Eviction::Taint },
+        ("Pod", _) if is_rejection(reason) => {
+            Fact::Rejected { pod, node: host, reason: reason.into(), message: excerpt(text).into() }
+        }
+        (_, "SuccessfulCreate") if text.starts_with("Created pod: ") => Fact::PodCreated(named_pod()),
+        (_, "SuccessfulDelete") if text.starts_with("Deleted pod: ") => Fact::PodDeleted(named_pod()),
+        ("Node", "ScaleDown") => Fact::Removing { node, is_empty: None },
+        ("Node", "RemovingNode" | "DeletingNode") => Fact::NodeGone { node, by: None },
+        ("Node", "NodeNotSchedulable") => Fact::Cordoned(node),
+        ("Node", "SpotInterruption" | "SpotInterrupted") => Fact::Doomed { node, by: Remover::SpotInterruption },
+        ("ConfigMap", _) => return message(text).unwrap_or_default(),
+        _ => return Vec::new(),
+    };
+    vec![fact]
+}
+
+/// The scheduler's refusal without its notes on preemption and claims.
+pub fn scheduler_words(text: &str) -> Sym {
+    let end = [" preemption: ", " no new claims"].iter().filter_map(|tail| text.find(tail)).min();
+    text[..end.unwrap_or(text.len())].trim_end_matches(['.', ',', ' ']).into()
+}
+
+/// `[{data 0->1 (max: 10)} {web 2->3 (max: 5)}]`
+fn plan(text: &str) -> Vec<Fact> {
+    let step = |text: &str| {
+        let (head, max) = text.split_once(")}")?.0.split_once(" (max: ")?;
+        let (name, sizes) = head.rsplit_once(' ')?;
+        let (from, to) = sizes.split_once("->")?;
+        Some(Fact::ScaleUp { group: group(name), from: from.parse().ok(), to: to.parse().ok()?, max: max.parse().ok() })
+    };
+    text.split('{').filter_map(step).collect()
+}
+
+fn one(fact: Fact) -> Option<Vec<Fact>> {
+    Some(vec![fact])
+}
+
+fn number(captures: &Captures<'_>, at: usize) -> Option<u32> {
+    captures.get(at)?.as_str().parse().ok()
+}
+
+fn pod(text: &str) -> Id {
+    let (namespace, name) = text.split_once('/').unwrap_or(("", text));
+    Id { namespace: namespace.into(), name: name.into() }
+}
+
+/// On Google Cloud a group's id is a URL.
+pub fn group(id: &str) -> Sym {
+    id.rsplit_once("/instanceGroups/").map_or(id, |(_, name)| name).into()
+}
+
+fn template_refused(c: &Captures<'_>) -> Option<Vec<Fact>> {
+    one(Fact::TemplateRefused {
+        pod: pod(&c[1]),
+        group: group(&c[2]),
+        predicate: c[3].into(),
+        reason: excerpt(&c[4]).into(),
+    })
+}
+
+fn skipped(c: &Captures<'_>, why: Skipped) -> Option<Vec<Fact>> {
+    one(Fact::Skipped { group: group(&c[1]), why })
+}
+
+fn timed_out(c: &Captures<'_>) -> Option<Vec<Fact>> {
+    let length = parse_duration(&c[2]).map_or_else(|_| c[2].to_owned(), crate::model::time::duration);
+    one(Fact::ScaleUpFailed { group: group(&c[1]), why: format!("no node registered within {length}") })
+}
+
+fn seen(c: &Captures<'_>) -> Option<Vec<Fact>> {
+    let name = c.get(1).or(c.get(2))?.as_str();
+    Some((!name.starts_with("template-node-for-")).then(|| Fact::NodeSeen(name.into())).into_iter().collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refusal_reads_the_same_in_every_version() {
+        let old = "can't be scheduled on g, predicate checking error: Too many pods; predicateName=NodeResourcesFit; \
+                   reasons: Too many pods; debugInfo=";
+        let new = "Pod a/p can't be scheduled on g, predicate checking error: can't schedule pod a/p: predicate \
+                   \"NodeResourcesFit\" didn't pass (predicateReasons=[Too many pods]; debugInfo=nodeName: \"n\")";
+        for (text, name) in [(format!("Pod p {old}"), "p"), (format!("Pod a/p {old}"), "a/p"), (new.to_owned(), "a/p")]
+        {
+            let (predicate, reason) = ("NodeResourcesFit".into(), "Too many pods".into());
+            assert_eq!(
+                message(&text),
+                one(Fact::TemplateRefused { pod: pod(name), group: "g".into(), predicate, reason })
+            );
+        }
+    }
+
+    #[test]
+    fn old_and_new_words_give_the_same_facts() {
+        for (old, new) in [
+            ("Scale-down: removing empty node n", "Scale-down: removing empty node \"n\""),
+            ("Terminating EC2 instance: i-0a", "Terminated instance i-0a in autoscaling group: x"),
+            ("Node n - cpu utilization 0.05", "Node n - cpu requested is 5% of allocatable"),
+            (
+                "Node group g is not ready for scaleup - backoff",
+                "Node group g is not ready for scaleup - backoff with status: {}",
+            ),
+            (
+                "Skipping node group g; maximal limit exceeded for [cpu]",
+                "Skipping node group g; \"cluster-wide\" quota exceeded, resources: [cpu]",
+            ),
+            (
+                "Pod a.p marked as unschedulable can be scheduled on node template-node-for-g-2-77-upcoming-0. Ignoring in scale up.",
+                "Pod a/p can be moved to template-node-for-g-2-77-upcoming-0",
+            ),
+        ] {
+            assert_eq!(message(old).map(|facts| facts.len()), Some(1), "{old}");
+            assert_eq!(message(old), message(new));
+        }
+    }
+
+    #[test]
+    fn a_decision_in_unknown_words_is_not_taken_for_chatter() {
+        assert_eq!(message("Skipping node group g because of the moon"), None);
+        assert_eq!(message("Calculating unneeded nodes"), Some(Vec::new()));
+    }
+}
