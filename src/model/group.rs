@@ -1,5 +1,7 @@
 //! A node group as its definition states it, whatever the format.
 
+use std::fmt;
+
 use serde::Serialize;
 
 use super::resources::{Resource, Resources};
@@ -60,6 +62,77 @@ pub enum Format {
     TerraformOutput,
     /// A `google_container_node_pool`.
     TerraformGke,
+    /// An item of `nodeGroups` or `managedNodeGroups`. Its `tags` reach a managed group's ASG only with
+    /// `propagateASGTags`.
+    Eksctl,
+    /// An `InstanceGroup`, whose `spec.cloudLabels` become tags.
+    Kops,
+    /// A MachineDeployment, MachineSet, MachinePool or topology entry, which has annotations instead of tags.
+    ClusterApi,
+    /// A node pool as `gcloud` prints it.
+    Gcloud,
+}
+
+/// Which of the autoscaler's cloud providers builds the template.
+#[derive(Clone, Debug, Default)]
+pub enum Provider {
+    #[default]
+    Aws,
+    /// See `NodeGroup::gke`.
+    Gke,
+    ClusterApi(Box<Scalable>),
+    /// One whose rules we do not model.
+    Other,
+}
+
+/// Why the autoscaler leaves a group alone, unless a `--nodes` flag names it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exclusion {
+    KopsAutoscaleOff,
+    NoSizeAnnotations,
+    GkeAutoscalingOff,
+}
+
+impl fmt::Display for Exclusion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::KopsAutoscaleOff => "it has autoscale: false",
+            Self::NoSizeAnnotations => "it has no cluster-api-autoscaler-node-group-max-size annotation above 0",
+            Self::GkeAutoscalingOff => "autoscaling is off for the pool",
+        })
+    }
+}
+
+/// Annotations under this prefix describe a Cluster API group's template node.
+pub const CAPACITY_ANNOTATION: &str = "capacity.cluster-autoscaler.kubernetes.io/";
+
+/// What the autoscaler reads of a Cluster API resource.
+#[derive(Clone, Debug, Default)]
+pub struct Scalable {
+    pub annotations: Vec<Tag>,
+    /// Those in `spec.template.spec`.
+    pub taints: Vec<Sourced<Taint>>,
+    /// None where the input does not hold the status of the infrastructure template.
+    pub status: Option<MachineStatus>,
+    /// The name of the MachineSet or MachinePool that owns its machines, less `random_suffixes` parts.
+    pub owner: Sym,
+    pub random_suffixes: usize,
+}
+
+impl Scalable {
+    /// A capacity annotation that has a value.
+    pub fn capacity(&self, name: &str) -> Option<&Tag> {
+        self.annotations.iter().find(|one| one.key.strip_prefix(CAPACITY_ANNOTATION) == Some(name) && one.value != "")
+    }
+}
+
+/// What an infrastructure provider reports about the machines of a template.
+#[derive(Clone, Debug, Default)]
+pub struct MachineStatus {
+    pub capacity: Resources,
+    pub arch: Option<Sym>,
+    pub os: Option<Sym>,
+    pub origin: Origin,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,6 +167,8 @@ pub struct NodeGroup {
     /// The Terraform address.
     pub address: Option<Sym>,
     pub format: Format,
+    pub provider: Provider,
+    pub exclusion: Option<Exclusion>,
     pub origin: Origin,
     pub min: u32,
     pub max: u32,
@@ -120,6 +195,11 @@ pub struct NodeGroup {
 }
 
 impl NodeGroup {
+    /// Whether it is an ASG, and so is discovered and described by tags.
+    pub fn is_asg(&self) -> bool {
+        matches!(self.provider, Provider::Aws)
+    }
+
     pub fn is_unknown(&self, fact: Unknown) -> bool {
         self.unknown.contains(&fact)
     }
@@ -200,6 +280,8 @@ pub struct GkePool {
     pub accelerator: Option<(Sourced<Sym>, u32)>,
     /// Pods run in gVisor.
     pub is_sandboxed: bool,
+    /// The image is Ubuntu, which divides the disk differently from Container-Optimized OS.
+    pub is_ubuntu: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

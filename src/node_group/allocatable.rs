@@ -8,11 +8,11 @@ use crate::model::resources::{GIB, MIB, Resource};
 use crate::source::Origin;
 
 /// The kubelet's own limit, which applies where nothing sets another.
-const KUBELET_MAX_PODS: u32 = 110;
+pub(super) const KUBELET_MAX_PODS: u32 = 110;
 const DEFAULT_DISK_GIB: u32 = 20;
 
 /// The share of nominal memory that the kernel reports, in thousandths: the least, the usual and the most.
-const MEMORY_SHARES: [i64; 3] = [935, 955, 976];
+pub(super) const MEMORY_SHARES: [i64; 3] = [935, 955, 976];
 
 pub(super) fn add_pods(node: &mut Node, group: &NodeGroup, instance: Option<&InstanceType>, types: &InstanceTypes) {
     let by_network = || match &group.managed {
@@ -88,11 +88,11 @@ pub(super) fn add_disk(node: &mut Node, group: &NodeGroup) {
     node.set_resource(Resource::EphemeralStorage, capacity, allocatable.max(0), &origin);
 }
 
-fn reserved(group: &NodeGroup, resource: Resource, default: i64) -> i64 {
+pub(super) fn reserved(group: &NodeGroup, resource: Resource, default: i64) -> i64 {
     group.machine.kube_reserved.find(resource).unwrap_or(default) + group.machine.system_reserved.get(resource)
 }
 
-fn bytes(threshold: Threshold, capacity: i64) -> i64 {
+pub(super) fn bytes(threshold: Threshold, capacity: i64) -> i64 {
     match threshold {
         Threshold::Bytes(bytes) => bytes,
         Threshold::Percent(percent) => (capacity as f64 * percent / 100.0) as i64,

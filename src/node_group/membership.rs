@@ -1,6 +1,6 @@
 //! Whether a group is part of a cluster, and which nodes are part of the group.
 
-use crate::model::group::{Format, NodeGroup, Unknown};
+use crate::model::group::{Format, NodeGroup, Provider, Unknown};
 use crate::model::node::Node;
 
 /// What the tools that make node groups put in their tag keys.
@@ -20,7 +20,7 @@ pub fn is_kubernetes(group: &NodeGroup) -> bool {
     let is_sign = |key: &str| KUBERNETES_TAGS.iter().any(|sign| key.to_lowercase().contains(sign));
     group.format == Format::Document
         || group.managed.is_some()
-        || group.gke.is_some()
+        || !group.is_asg()
         || group.machine.bootstrap.is_some()
         || group.is_unknown(Unknown::Tags)
         || group.tags.iter().chain(group.stray_tags.iter().map(|(_, tag)| tag)).any(|tag| is_sign(&tag.key))
@@ -30,6 +30,11 @@ pub fn is_kubernetes(group: &NodeGroup) -> bool {
 pub fn owns(group: &NodeGroup, node: &Node) -> bool {
     if !group.instance_ids.is_empty() {
         return node.instance_id.is_some_and(|id| group.instance_ids.contains(&id));
+    }
+    if let Provider::ClusterApi(resource) = &group.provider
+        && let Some(owner) = node.annotations.text("cluster.x-k8s.io/owner-name")
+    {
+        return owner.rsplitn(resource.random_suffixes + 1, '-').last() == Some(&resource.owner);
     }
     GROUP_LABELS.iter().any(|(label, tag)| {
         node.labels.text(label).is_some_and(|name| {

@@ -1,9 +1,11 @@
 //! The two nodes of a group: the autoscaler's template, and the machine that really boots.
 
 mod allocatable;
+mod cluster_api;
 mod gke;
 mod membership;
 mod options;
+mod plain;
 mod real;
 pub mod tags;
 mod template;

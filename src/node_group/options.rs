@@ -1,5 +1,6 @@
-//! The autoscaler flags that a group overrides with tags.
+//! The autoscaler flags that a group overrides with tags or annotations.
 
+use super::cluster_api;
 use super::tags::{self, GroupOption, Meaning};
 use crate::model::group::NodeGroup;
 use crate::model::time::Seconds;
@@ -16,8 +17,13 @@ pub struct Options {
 
 pub fn options(group: &NodeGroup, version: Version) -> Options {
     let mut options = Options::default();
+    let mut written: Vec<GroupOption> = cluster_api::options(group, version);
     for tag in &group.tags {
-        let Meaning::Option(option) = tags::parse(tag) else { continue };
+        if let Meaning::Option(option) = tags::parse(tag) {
+            written.push(option);
+        }
+    }
+    for option in written {
         match option {
             GroupOption::UtilizationThreshold(share) => options.utilization_threshold = Some(share),
             GroupOption::GpuUtilizationThreshold(share) => options.gpu_utilization_threshold = Some(share),

@@ -2,7 +2,7 @@
 
 use super::tags::{self, Meaning};
 use super::template::copy_label;
-use super::{allocatable, gke, owns};
+use super::{allocatable, gke, owns, plain};
 use crate::model::group::{Bootstrap, NodeGroup, Sourced, Unknown};
 use crate::model::instance::{InstanceType, InstanceTypes};
 use crate::model::labels;
@@ -57,9 +57,12 @@ pub fn is_agent_label(key: &str) -> bool {
 pub fn real_nodes(group: &NodeGroup, types: &InstanceTypes, seen: &[Node]) -> Vec<Node> {
     let new_name = Sym::from(format!("{}-new", group.name));
     if let Some(pool) = &group.gke {
-        return each_or_unknown(&group.zones).map(|zone| gke::node(group, pool, zone, new_name)).collect();
+        return each_or_unknown(&group.zones).map(|zone| gke::real(group, pool, zone, new_name)).collect();
     }
     let member = seen.iter().filter(|node| owns(group, node)).min_by_key(|node| !node.ready);
+    if !group.is_asg() {
+        return each_or_unknown(&group.zones).map(|zone| plain::real(group, types, zone, member, new_name)).collect();
+    }
     let member_type = member.and_then(|node| {
         let key = *labels::INSTANCE_TYPE;
         Some(Sourced::new(node.labels.get(key)?, &node.origin_of(Fact::Label(key))))
@@ -181,10 +184,7 @@ fn add_own_taints(node: &mut Node, group: &NodeGroup, member: Option<&Node>) {
     taints.extend(group.managed.iter().flat_map(|managed| &managed.taints).map(|one| (one.taint, one.origin.clone())));
     match member {
         _ if !group.is_unknown(Unknown::Taints) => {}
-        Some(member) => {
-            let lasts = |taint: &&Taint| !PASSING_TAINTS.iter().any(|passing| taint.key.starts_with(passing));
-            taints.extend(member.taints.iter().filter(lasts).map(|one| (*one, member.origin_of(Fact::Taint(*one)))));
-        }
+        Some(member) => taints.extend(lasting_taints(member)),
         None => {
             node.doubts.taints = true;
             taints.extend(group.tags.iter().filter_map(|tag| match tags::parse(tag) {
@@ -198,6 +198,12 @@ fn add_own_taints(node: &mut Node, group: &NodeGroup, member: Option<&Node>) {
             node.add_taint(taint, &origin);
         }
     }
+}
+
+/// The taints of a node that the next one of its group will have too.
+pub(super) fn lasting_taints(member: &Node) -> impl Iterator<Item = (Taint, Origin)> {
+    let lasts = |taint: &&Taint| !PASSING_TAINTS.iter().any(|passing| taint.key.starts_with(passing));
+    member.taints.iter().filter(lasts).map(|one| (*one, member.origin_of(Fact::Taint(*one))))
 }
 
 /// The kubelet and the cloud controller write these last, over whatever a tag or another node suggested.

@@ -104,7 +104,7 @@ fn resource(name: &str, text: &str) -> Result<Meaning, Dropped> {
     Ok(Meaning::Resource(resource, resource.amount(quantity)))
 }
 
-fn option(name: &str, text: &str) -> Result<GroupOption, Dropped> {
+pub(super) fn option(name: &str, text: &str) -> Result<GroupOption, Dropped> {
     let number = || text.parse().map_err(|_| Dropped::BadNumber);
     let duration = || parse_duration(text).map_err(|_| Dropped::BadDuration);
     match name {

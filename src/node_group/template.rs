@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use super::gke;
 use super::tags::{self, Meaning};
-use crate::model::group::{Managed, NodeGroup, Sourced, Unknown};
+use super::{cluster_api, gke, plain};
+use crate::model::group::{CAPACITY_ANNOTATION, Managed, NodeGroup, Provider, Sourced, Unknown};
 use crate::model::instance::InstanceTypes;
 use crate::model::labels;
 use crate::model::node::{Fact, Node};
@@ -28,6 +28,10 @@ pub enum NoTemplate {
     NoInstanceType,
     NoZone,
     RequirementsTooNew,
+    /// Neither annotations nor the infrastructure provider give a Cluster API group's cpu and memory.
+    NoCapacity,
+    BadAnnotation(Sym),
+    ClusterApiTooOld,
 }
 
 impl fmt::Display for NoTemplate {
@@ -43,6 +47,11 @@ impl fmt::Display for NoTemplate {
             }
             Self::NoInstanceType => f.write_str("neither the group nor its launch template names an instance type"),
             Self::NoZone => f.write_str("the group has no availability zone"),
+            Self::NoCapacity => write!(f, "it needs the annotations {CAPACITY_ANNOTATION}cpu and /memory"),
+            Self::BadAnnotation(key) => write!(f, "the value of the annotation {key} is not a valid amount"),
+            Self::ClusterApiTooOld => {
+                write!(f, "Cluster API groups scale from zero only from autoscaler 1.{}", cluster_api::FROM_ZERO)
+            }
             Self::RequirementsTooNew => {
                 write!(f, "instance requirements need autoscaler {}", Change::InstanceRequirements.since())
             }
@@ -54,7 +63,12 @@ impl fmt::Display for NoTemplate {
 pub fn template(group: &NodeGroup, types: &InstanceTypes, rules: Rules) -> Result<Node, NoTemplate> {
     let name = Sym::from(format!("template-node-for-{}", group.name));
     if let Some(pool) = &group.gke {
-        return Ok(gke::node(group, pool, group.zones.first(), name));
+        return Ok(gke::template(group, pool, name, rules.version));
+    }
+    match &group.provider {
+        Provider::ClusterApi(resource) => return cluster_api::template(group, resource, types, name, rules.version),
+        Provider::Other => return Ok(plain::template(group, name)),
+        Provider::Aws | Provider::Gke => {}
     }
     let mut node = Node { name, ready: true, origin: group.origin.clone(), ..Node::default() };
     let fixed = Origin::default_from("the autoscaler's default");
@@ -88,7 +102,7 @@ pub fn template(group: &NodeGroup, types: &InstanceTypes, rules: Rules) -> Resul
 
 /// The requests of the static kube-proxy pod that the group's provider puts on a template.
 pub fn template_proxy(_group: &NodeGroup) -> Option<Resources> {
-    // The AWS and GCE providers agree on it.
+    // The AWS, GCE and Cluster API providers agree on it.
     Some([(Resource::Cpu, 100)].into_iter().collect())
 }
 

@@ -3,7 +3,7 @@
 use serde::de::IgnoredAny;
 
 use super::{aws, items, names, number, sourced, tag_map};
-use crate::model::group::{Machine, NodeGroup, Sourced, TEMPLATE_TAG, Unknown};
+use crate::model::group::{Machine, NodeGroup, Sourced, Unknown, expand_tag_key};
 use crate::model::taint::Taint;
 use crate::source::lenient::Pairs;
 use crate::source::{Doc, Error, Fields, Result, Sym};
@@ -28,9 +28,6 @@ const FIELDS: &[&str] = &[
     "maxPods",
     "diskGiB",
 ];
-
-/// Tag keys that start with one of these stand for the autoscaler's long ones.
-const SHORT_TAGS: &[&str] = &["label/", "taint/", "resources/", "autoscaling-options/"];
 
 pub struct Document {
     /// What the document leaves out is listed as unknown here.
@@ -60,9 +57,7 @@ pub fn read(doc: &Doc<'_>, fields: &Fields<'_>) -> Result<Document> {
         instance_types.push(Sourced::new(one.parse()?, &one.origin));
     }
     let mut tags = tag_map(fields, "tags")?;
-    for tag in tags.iter_mut().filter(|tag| SHORT_TAGS.iter().any(|short| tag.key.starts_with(short))) {
-        tag.key = format!("{TEMPLATE_TAG}{}", tag.key).into();
-    }
+    tags.iter_mut().for_each(|tag| tag.key = expand_tag_key(tag.key));
     let sizes = [number(fields, "min")?, number(fields, "max")?, number(fields, "size")?];
     let sizes = sizes.map(|size| size.map(|size| size.value));
     let min = sizes[0].unwrap_or(0);

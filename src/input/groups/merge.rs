@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::document::Document;
+use super::eksctl;
 use crate::model::group::{Format, ManagedTaint, NodeGroup, Sourced, Tag, Unknown};
 use crate::model::resources::Resource;
 use crate::source::{Error, Notice, Result, Sym};
@@ -12,7 +13,16 @@ use crate::source::{Error, Notice, Result, Sym};
 pub struct Merged(Vec<(usize, NodeGroup)>);
 
 impl Merged {
-    pub fn add(&mut self, position: usize, group: NodeGroup, warnings: &mut Vec<Notice>) {
+    pub fn add_all(
+        &mut self,
+        position: usize,
+        groups: impl IntoIterator<Item = NodeGroup>,
+        warnings: &mut Vec<Notice>,
+    ) {
+        groups.into_iter().for_each(|group| self.add(position, group, warnings));
+    }
+
+    fn add(&mut self, position: usize, group: NodeGroup, warnings: &mut Vec<Notice>) {
         // Two resources of one plan are two groups, whatever their names.
         let is_twin = |(at, known): &&mut (usize, NodeGroup)| {
             is_same(known, &group) && (*at != position || known.address.is_none())
@@ -80,7 +90,10 @@ pub fn names(document: &Document, group: &NodeGroup) -> bool {
     let named = &document.group;
     match named.address.zip(group.address) {
         Some((wanted, found)) => wanted == found,
-        None => is_same(group, named) || [managed_name(group), group.address].contains(&Some(named.name)),
+        None => {
+            is_same(group, named)
+                || [managed_name(group), eksctl_name(group), group.address].contains(&Some(named.name))
+        }
     }
 }
 
@@ -88,14 +101,22 @@ fn managed_name(group: &NodeGroup) -> Option<Sym> {
     group.tag("eks:nodegroup-name").map(|tag| tag.value)
 }
 
+fn eksctl_name(group: &NodeGroup) -> Option<Sym> {
+    group.tag(eksctl::GROUP_NAME).map(|tag| tag.value)
+}
+
 fn is_same(a: &NodeGroup, b: &NodeGroup) -> bool {
-    let cluster = |group: &NodeGroup| group.tag("eks:cluster-name").map(|tag| tag.value);
-    if cluster(a).zip(cluster(b)).is_some_and(|(a, b)| a != b) {
+    let cluster = |group: &NodeGroup| Some(group.tag("eks:cluster-name").or(group.tag(eksctl::CLUSTER_NAME))?.value);
+    let differ = |a: Option<Sym>, b: Option<Sym>| a.zip(b).is_some_and(|(a, b)| a != b);
+    // Many clusters have a group called `nodes`.
+    if differ(cluster(a), cluster(b)) || (a.managed.is_none() && differ(a.asg_name, b.asg_name)) {
         return false;
     }
     a.name == b.name
         || a.asg_name.unwrap_or(a.name) == b.asg_name.unwrap_or(b.name)
         || (managed_name(a).is_some() && managed_name(a) == managed_name(b))
+        // eksctl gives a replaced ASG the same tag as the old one.
+        || (a.format != b.format && eksctl_name(a).is_some() && eksctl_name(a) == eksctl_name(b))
 }
 
 fn absorb(known: &mut NodeGroup, other: &NodeGroup, [min, max]: [Option<u32>; 2], warnings: &mut Vec<Notice>) {
@@ -131,11 +152,11 @@ fn absorb(known: &mut NodeGroup, other: &NodeGroup, [min, max]: [Option<u32>; 2]
             _ => {}
         }
     }
-    take_identity(known, other);
     if !conflicts.is_empty() {
         let message = format!("two descriptions of group \"{}\" differ in {}", known.name, conflicts.join(", "));
         warnings.push(Notice::at(&other.origin, message).help(format!("the one at {} is used", known.origin.brief())));
     }
+    take_identity(known, other);
 }
 
 /// What one source has and another has no place for.
@@ -145,6 +166,11 @@ fn take_identity(known: &mut NodeGroup, other: &NodeGroup) {
         known.asg_name_prefix = known.asg_name_prefix.filter(|_| known.managed.is_some());
     }
     known.address = known.address.or(other.address);
+    known.exclusion = known.exclusion.or(other.exclusion);
+    // A fix belongs in the file that makes the ASG.
+    if known.format == Format::AwsCli && matches!(other.format, Format::Eksctl | Format::Kops) {
+        (known.format, known.origin) = (other.format, other.origin.clone());
+    }
     if known.instance_ids.is_empty() && !other.instance_ids.is_empty() {
         known.instance_ids.clone_from(&other.instance_ids);
         known.size = other.size;

@@ -5,12 +5,17 @@
 
 mod aws;
 mod aws_cli;
+mod cluster_api;
 mod document;
+mod eksctl;
+mod gcloud;
+mod kops;
 mod merge;
 mod terraform;
 #[cfg(test)]
 pub mod tests;
 mod user_data;
+mod written;
 
 use std::sync::Arc;
 
@@ -24,7 +29,11 @@ use crate::source::{Doc, Fields, File, Notice, Result, Sym};
 /// What one document says about node groups.
 pub enum Part {
     AwsCli(Vec<aws_cli::Item>),
+    ClusterApi(Box<cluster_api::Object>),
     Document(Box<document::Document>),
+    Eksctl(eksctl::Config),
+    Gcloud(Vec<NodeGroup>),
+    Kops(Box<kops::Object>),
     Terraform(Box<terraform::Run>),
     TerraformOutputs(Vec<document::Document>),
     TerraformSource(terraform::Source),
@@ -48,6 +57,18 @@ pub fn read(doc: &Doc<'_>, fields: &Fields<'_>) -> Result<Option<Part>> {
     if document::is_one(fields) {
         return Ok(Some(Part::Document(Box::new(document::read(doc, fields)?))));
     }
+    if let Some(config) = eksctl::read(fields)? {
+        return Ok(Some(Part::Eksctl(config)));
+    }
+    if let Some(object) = kops::read(fields)? {
+        return Ok(Some(Part::Kops(Box::new(object))));
+    }
+    if let Some(object) = cluster_api::read(fields)? {
+        return Ok(Some(Part::ClusterApi(Box::new(object))));
+    }
+    if let Some(pools) = gcloud::read(fields)? {
+        return Ok(Some(Part::Gcloud(pools)));
+    }
     if let Some(items) = aws_cli::read(doc, fields)? {
         return Ok(Some(Part::AwsCli(items)));
     }
@@ -69,24 +90,32 @@ pub fn assemble(parts: Vec<Part>, warnings: &mut Vec<Notice>) -> Result<Groups> 
             Part::AwsCli(listed) => items.extend(listed),
             Part::Terraform(run) => runs.push(&**run),
             Part::TerraformSource(source) => sources.push(source),
-            Part::Document(_) | Part::TerraformOutputs(_) => {}
+            _ => {}
         }
     }
     let replies = aws_cli::Replies::new(items);
     let terraform = Terraform::new(runs, sources, &replies);
-    let groups = link(&parts, &replies, &terraform, Side::After, &[], warnings)?;
+    let mut instance_types = InstanceTypes::default();
+    replies.add_instance_types(&mut instance_types);
+    let link = |side, added: &[NodeGroup], warnings: &mut Vec<Notice>| {
+        link(&parts, &replies, &terraform, &instance_types, side, added, warnings)
+    };
+    let groups = link(Side::After, &[], warnings)?;
     terraform.check_sources(groups.is_empty(), warnings)?;
     let before = terraform.has_plan().then(|| {
         let added: Vec<_> = groups.iter().filter(|group| terraform.adds(group)).cloned().collect();
-        link(&parts, &replies, &terraform, Side::Before, &added, &mut Vec::new())
+        link(Side::Before, &added, &mut Vec::new())
     });
-    let mut instance_types = InstanceTypes::default();
-    replies.add_instance_types(&mut instance_types);
+    let written_version = parts.iter().find_map(|part| match part {
+        Part::Eksctl(config) => config.version.clone(),
+        Part::Kops(object) => object.version(),
+        _ => None,
+    });
     Ok(Groups {
         groups,
         instance_types,
         autoscaler: terraform.autoscaler(warnings),
-        cluster_version: terraform.cluster_version().or_else(|| replies.cluster_version()),
+        cluster_version: terraform.cluster_version().or_else(|| replies.cluster_version()).or(written_version),
         before: before.transpose()?,
     })
 }
@@ -97,6 +126,7 @@ fn link(
     parts: &[Part],
     replies: &aws_cli::Replies<'_>,
     terraform: &Terraform<'_>,
+    types: &InstanceTypes,
     side: Side,
     added: &[NodeGroup],
     warnings: &mut Vec<Notice>,
@@ -105,22 +135,35 @@ fn link(
     let mut in_turn: Vec<_> = parts.iter().enumerate().collect();
     in_turn.sort_by_key(|(_, part)| match part {
         Part::Terraform(run) => u8::from(!run.is_plan()),
-        Part::AwsCli(_) => 2,
-        Part::TerraformOutputs(_) | Part::TerraformSource(_) => 3,
-        Part::Document(_) => 4,
+        Part::AwsCli(_) | Part::Gcloud(_) => 2,
+        Part::Eksctl(_) | Part::Kops(_) | Part::ClusterApi(_) => 3,
+        Part::TerraformOutputs(_) | Part::TerraformSource(_) => 4,
+        Part::Document(_) => 5,
     });
+    let (mut of_kops, mut of_cluster_api) = (Vec::new(), Vec::new());
+    for part in parts {
+        match part {
+            Part::Kops(object) => of_kops.push(&**object),
+            Part::ClusterApi(object) => of_cluster_api.push(&**object),
+            _ => {}
+        }
+    }
     for (position, part) in in_turn {
         match part {
             Part::Terraform(run) => {
                 let found = terraform.groups(run, side, warnings)?;
-                found.groups.into_iter().for_each(|group| merged.add(position, group, warnings));
+                merged.add_all(position, found.groups, warnings);
                 loose_tags.extend(found.loose_tags);
             }
             Part::AwsCli(items) => {
                 for item in items {
-                    replies.group(item, warnings).into_iter().for_each(|group| merged.add(position, group, warnings));
+                    merged.add_all(position, replies.group(item, warnings), warnings);
                 }
             }
+            Part::Eksctl(config) => merged.add_all(position, config.groups(replies, warnings), warnings),
+            Part::Gcloud(pools) => merged.add_all(position, pools.iter().cloned(), warnings),
+            Part::Kops(object) => merged.add_all(position, object.group(&of_kops, types, warnings), warnings),
+            Part::ClusterApi(object) => merged.add_all(position, object.groups(&of_cluster_api, warnings), warnings),
             Part::TerraformOutputs(outputs) => {
                 outputs.iter().for_each(|one| merged.add_summary(position, one, warnings))
             }

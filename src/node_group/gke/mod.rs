@@ -1,4 +1,4 @@
-//! The node of a GKE pool. The GCE provider reads the settings that the node boots with, so this is its template too.
+//! The nodes of a GKE pool. The GCE provider reads the settings that a node boots with, so the two barely differ.
 
 mod machine_type;
 
@@ -12,6 +12,7 @@ use crate::model::labels;
 use crate::model::node::Node;
 use crate::model::resources::{GIB, MIB, NVIDIA_GPU, Resource};
 use crate::model::taint::{Effect, Taint};
+use crate::settings::version::{Change, Version};
 use crate::source::{Origin, Sym};
 
 const ACCELERATOR: &str = "cloud.google.com/gke-accelerator";
@@ -31,7 +32,18 @@ const OPEN_LABELS: &[&str] = &[
     "iam.gke.io/gke-metadata-server-enabled",
 ];
 
-pub(super) fn node(group: &NodeGroup, pool: &GkePool, zone: Option<&Sourced<Sym>>, name: Sym) -> Node {
+pub(super) fn template(group: &NodeGroup, pool: &GkePool, name: Sym, version: Version) -> Node {
+    let mut node = real(group, pool, group.zones.first(), name);
+    // What is an estimate of the real node's memory is the very figure that the provider works out.
+    node.doubts.memory = None;
+    for key in [*labels::BETA_ARCH, *labels::BETA_OS].into_iter().filter(|_| version.has(Change::NoBetaArchLabels)) {
+        node.labels.remove(key);
+        node.doubts.label_values.retain(|open| *open != key);
+    }
+    node
+}
+
+pub(super) fn real(group: &NodeGroup, pool: &GkePool, zone: Option<&Sourced<Sym>>, name: Sym) -> Node {
     let mut node = Node { name, ready: true, origin: group.origin.clone(), ..Node::default() };
     node.doubts.labels = group.is_unknown(Unknown::Labels);
     node.doubts.taints = group.is_unknown(Unknown::Taints);
@@ -113,16 +125,15 @@ fn add_resources(node: &mut Node, group: &NodeGroup, pool: &GkePool) {
     let pods = or_default(&group.machine.max_pods, 110);
     node.set_resource(Resource::Pods, pods.value.into(), pods.value.into(), &pods.origin);
 
-    // Container-Optimized OS keeps about 4.2 GiB of the disk, and the file system 1.6%.
     let disk = or_default(&group.machine.disk_gib, 100);
     let bytes = i64::from(disk.value) * GIB;
-    let capacity = (bytes - bytes / 64 - 4300 * MIB).max(0);
+    let capacity = (bytes - kept_of_disk(bytes, pool)).max(0);
     let reserved = (bytes / 2).min(6 * GIB + bytes / 100 * 35).min(100 * GIB);
     node.set_resource(Resource::EphemeralStorage, capacity, (capacity - capacity / 10 - reserved).max(0), &disk.origin);
 
     let is_linux = group.machine.bootstrap != Some(Bootstrap::Windows);
     match group.instance_types.first().and_then(|name| Some((machine_type::size(&name.value)?, &name.origin))) {
-        Some((size, origin)) if is_linux => add_cpu_and_memory(node, size, origin),
+        Some((size, origin)) if is_linux => add_cpu_and_memory(node, size, pool, origin),
         _ => node.doubts.resources.extend([Resource::Cpu, Resource::Memory]),
     }
     if let Some((model, count)) = &pool.accelerator {
@@ -135,7 +146,20 @@ fn add_resources(node: &mut Node, group: &NodeGroup, pool: &GkePool) {
     node.doubts.resources.extend(&group.machine.unclear);
 }
 
-fn add_cpu_and_memory(node: &mut Node, size: Size, origin: &Origin) {
+/// What the image's other partitions and the file system take, with the provider's margin.
+fn kept_of_disk(bytes: i64, pool: &GkePool) -> i64 {
+    let (share, gib) = if pool.is_ubuntu { (0.03083, 0.171) } else { (0.015635, 4.148) };
+    (bytes as f64 * share + gib * GIB as f64) as i64 + (bytes / 1000).min(100 * MIB)
+}
+
+/// What the provider expects the kernel to keep: page tables, fixed buffers and a margin.
+fn kept_of_memory(bytes: i64, pool: &GkePool) -> i64 {
+    let extras = [(true, 16), (bytes > 3 * GIB, 64), (bytes <= 8 * GIB, 8), (pool.is_ubuntu, 4)];
+    let fixed: i64 = extras.iter().filter(|(applies, _)| *applies).map(|(_, mib)| mib * MIB).sum();
+    bytes / 64 + fixed + (bytes / 4000 * 7).min(248 * MIB)
+}
+
+fn add_cpu_and_memory(node: &mut Node, size: Size, pool: &GkePool, origin: &Origin) {
     let cpu = i64::from(size.vcpus) * 1000;
     let reserved = if size.is_shared_core { 1060 } else { default_reserved_cpu(cpu) };
     node.set_resource(Resource::Cpu, cpu, cpu - reserved, origin);
@@ -145,11 +169,10 @@ fn add_cpu_and_memory(node: &mut Node, size: Size, origin: &Origin) {
     let bands = [(0, 4, 25), (4, 8, 20), (8, 16, 10), (16, 128, 6), (128, 1 << 32, 2)];
     let banded =
         bands.iter().map(|&(from, to, share)| (nominal.clamp(from << 10, to << 10) - (from << 10)) * share / 100);
-    let reserved = banded.sum::<i64>().max(255) + 100;
-    // The kernel keeps a 64th and about 80 MiB, give or take 1% of the whole.
-    let capacity = (nominal - nominal / 64 - 80).max(0);
-    let left = |capacity: i64| (capacity - reserved).max(0) * MIB;
-    node.set_resource(Resource::Memory, capacity * MIB, left(capacity), origin);
-    let margin = nominal / 100 + 64;
+    let reserved = (banded.sum::<i64>().max(255) + 100) * MIB;
+    let capacity = (nominal * MIB - kept_of_memory(nominal * MIB, pool)).max(0);
+    let left = |capacity: i64| (capacity - reserved).max(0);
+    node.set_resource(Resource::Memory, capacity, left(capacity), origin);
+    let margin = (nominal / 100 + 64) * MIB;
     node.doubts.memory = Some(left(capacity - margin)..=left(capacity + margin));
 }

@@ -4,7 +4,9 @@ use super::scope::Scope;
 use super::value::{Instance, Value};
 use super::{asg, kind, managed};
 use crate::input::groups::aws;
-use crate::model::group::{Bootstrap, Format, GkePool, Machine, NodeGroup, Provisioning, Sourced, Unknown};
+use crate::model::group::{
+    Bootstrap, Exclusion, Format, GkePool, Machine, NodeGroup, Provider, Provisioning, Sourced, Unknown,
+};
 use crate::model::resources::{NVIDIA_GPU, Resource};
 use crate::source::{Notice, Origin, Result, Sym};
 
@@ -48,9 +50,9 @@ fn read<'a>(scope: &Scope<'a>, resource: &'a Instance, warnings: &mut Vec<Notice
 
     let count = |value: Value<'_>| Ok(value.number()?.filter(|it| *it > 0).map(|it| Sourced::new(it, &value.origin())));
     let cluster_pods: Result<_> = cluster.map_or(Ok(None), |cluster| count(cluster.get("default_max_pods_per_node")));
-    let is_windows = config.get("image_type").raw().is_some_and(|image| image.to_uppercase().starts_with("WINDOWS"));
+    let image = config.get("image_type").raw().unwrap_or_default().to_uppercase();
     let mut machine = Machine {
-        bootstrap: is_windows.then_some(Bootstrap::Windows),
+        bootstrap: image.starts_with("WINDOWS").then_some(Bootstrap::Windows),
         labels: config.get("labels").tags(),
         max_pods: count(value.get("max_pods_per_node"))?.or(cluster_pods?),
         disk_gib: count(config.get("disk_size_gb"))?.or(count(config.block("boot_disk").get("size_gb"))?),
@@ -75,8 +77,9 @@ fn read<'a>(scope: &Scope<'a>, resource: &'a Instance, warnings: &mut Vec<Notice
         _ => Provisioning::Standard,
     };
     let accelerator = gpu.get("type").sourced().zip(gpu.get("count").number()?.filter(|count| *count > 0));
-    group.gke =
-        Some(GkePool { name, provisioning, accelerator, is_sandboxed: config.block("sandbox_config").is_set() });
+    let (is_sandboxed, is_ubuntu) = (config.block("sandbox_config").is_set(), image.starts_with("UBUNTU"));
+    group.gke = Some(GkePool { name, provisioning, accelerator, is_sandboxed, is_ubuntu });
+    group.provider = Provider::Gke;
     Ok(group)
 }
 
@@ -110,6 +113,7 @@ fn set_sizes(group: &mut NodeGroup, pool: &Value<'_>, warnings: &mut Vec<Notice>
         (None, Some(max)) => (in_all_zones(limits.get("min_node_count"))?.unwrap_or(0), max),
         (None, None) => (size, size),
     };
+    group.exclusion = (!limits.is_set() && !limits.is_unknown()).then_some(Exclusion::GkeAutoscalingOff);
     if total_max.is_none() && group.zones.is_empty() {
         let message = format!("the zones of pool \"{}\" are unknown; its sizes assume {assumed}", group.name);
         warnings.push(Notice::at(&group.origin, message).help("set node_locations on the pool"));

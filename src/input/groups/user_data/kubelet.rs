@@ -2,13 +2,15 @@
 
 use super::UserData;
 use super::shell::UNKNOWN;
+use crate::input::groups::objects;
 use crate::model::group::{Sourced, Tag, Threshold, Unknown};
 use crate::model::quantity::Quantity;
 use crate::model::resources::Resource;
 use crate::model::taint::Taint;
-use crate::source::{Notice, Origin};
+use crate::source::lenient::Pairs;
+use crate::source::{Fields, Notice, Origin, Result};
 
-const RESERVABLE: [Resource; 3] = [Resource::Cpu, Resource::Memory, Resource::EphemeralStorage];
+pub const RESERVABLE: [Resource; 3] = [Resource::Cpu, Resource::Memory, Resource::EphemeralStorage];
 
 #[derive(Clone, Copy)]
 pub enum Reservation {
@@ -58,6 +60,32 @@ pub fn apply_flags(words: &[String], origin: &Origin, data: &mut UserData) {
             _ => {}
         }
     }
+}
+
+/// Takes the fields of a KubeletConfiguration.
+pub fn apply_config(config: &Fields<'_>, origin: &Origin, data: &mut UserData) -> Result<()> {
+    if let Some(limit) = config.text("maxPods") {
+        set_max_pods(&limit, &origin.within("maxPods"), data);
+    }
+    if config.has("registerWithTaints") {
+        data.machine.taints.clear();
+    }
+    for taint in objects(config, "registerWithTaints")? {
+        let [key, value, effect] = ["key", "value", "effect"].map(|field| taint.text(field).unwrap_or_default());
+        add_taint(&format!("{key}={value}:{effect}"), &origin.within("registerWithTaints"), data);
+    }
+    for (key, reservation) in [("kubeReserved", Reservation::Kube), ("systemReserved", Reservation::System)] {
+        config.parse::<Pairs>(key)?.iter().for_each(|(name, amount)| reserve(reservation, name, amount, data));
+    }
+    match config.text("evictionHard") {
+        // kops takes the flag's syntax.
+        Some(signals) => apply_flags(&[format!("--eviction-hard={signals}")], origin, data),
+        None => config
+            .parse::<Pairs>("evictionHard")?
+            .iter()
+            .for_each(|(signal, amount)| set_threshold(signal, amount, data)),
+    }
+    Ok(())
 }
 
 pub fn add_label(key: &str, value: &str, origin: &Origin, data: &mut UserData) {

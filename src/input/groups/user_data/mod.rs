@@ -4,7 +4,7 @@
 //! message about it.
 
 mod bottlerocket;
-mod kubelet;
+pub mod kubelet;
 mod nodeadm;
 mod script;
 mod shell;
@@ -66,7 +66,7 @@ impl UserData {
         data
     }
 
-    fn doubt(&mut self, fact: Unknown) {
+    pub fn doubt(&mut self, fact: Unknown) {
         if !self.unknown.contains(&fact) {
             self.unknown.push(fact);
         }

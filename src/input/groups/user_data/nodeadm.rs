@@ -1,12 +1,12 @@
 //! The `NodeConfig` documents of Amazon Linux 2023.
 
-use super::kubelet::{self, Reservation};
+use super::kubelet;
 use super::{Flags, UserData};
-use crate::input::groups::{object, objects};
+use crate::input::groups::object;
 use crate::model::group::Bootstrap;
 use crate::model::resources::Resource;
-use crate::source::lenient::{List, Pairs};
-use crate::source::{self, Doc, File, Origin, Result, Sym};
+use crate::source::lenient::List;
+use crate::source::{self, Doc, File, Origin, Result};
 
 /// A script that writes a NodeConfig is not one.
 pub fn is_config(text: &str) -> bool {
@@ -28,23 +28,7 @@ fn config(doc: &Doc<'_>, origin: &Origin, data: &mut UserData, flags: &mut Flags
     let listed: List<String> = settings.parse("flags")?;
     flags.push((listed.iter().flat_map(|flag| flag.split_whitespace()).map(str::to_owned).collect(), origin.clone()));
 
-    let config = object(&settings, "config")?;
-    if let Some(limit) = config.text("maxPods") {
-        kubelet::set_max_pods(&limit, &origin.within("maxPods"), data);
-    }
-    if config.has("registerWithTaints") {
-        data.machine.taints.clear();
-    }
-    for taint in objects(&config, "registerWithTaints")? {
-        let [key, value, effect] = ["key", "value", "effect"].map(|field| taint.text(field).unwrap_or_default());
-        kubelet::add_taint(&format!("{key}={value}:{effect}"), &origin.within("registerWithTaints"), data);
-    }
-    for (key, reservation) in [("kubeReserved", Reservation::Kube), ("systemReserved", Reservation::System)] {
-        config.parse::<Pairs>(key)?.iter().for_each(|(name, amount)| kubelet::reserve(reservation, name, amount, data));
-    }
-    for (signal, amount) in config.parse::<Pairs<Sym>>("evictionHard")?.iter() {
-        kubelet::set_threshold(signal, amount, data);
-    }
+    kubelet::apply_config(&object(&settings, "config")?, origin, data)?;
     if settings.has("maxPodsExpression") {
         data.machine.unclear.push(Resource::Pods);
     }

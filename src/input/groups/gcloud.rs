@@ -1,0 +1,107 @@
+//! GKE node pools as `gcloud container` prints them, alone or inside their cluster.
+
+use super::{aws, names, number, object, objects, sourced, tag_map};
+use crate::model::group::{
+    Bootstrap, Exclusion, Format, GkePool, Machine, NodeGroup, Provider, Provisioning, Sourced, Unknown,
+};
+use crate::model::resources::{NVIDIA_GPU, Resource};
+use crate::model::taint::Taint;
+use crate::source::lenient::Flag;
+use crate::source::{Error, Fields, Result, Sym};
+
+pub fn read(fields: &Fields<'_>) -> Result<Option<Vec<NodeGroup>>> {
+    if is_pool(fields) {
+        return Ok(Some(vec![pool(fields, &[])?]));
+    }
+    // Helm values and other clouds' replies have a `nodePools` too.
+    let Ok(pools) = objects(fields, "nodePools") else { return Ok(None) };
+    if pools.is_empty() || !pools.iter().all(is_pool) {
+        return Ok(None);
+    }
+    let zones = names(fields, "locations")?;
+    pools.iter().map(|one| pool(one, &zones)).collect::<Result<_>>().map(Some)
+}
+
+fn is_pool(fields: &Fields<'_>) -> bool {
+    ["selfLink", "instanceGroupUrls", "initialNodeCount", "autoscaling", "locations"].iter().any(|key| fields.has(key))
+        && object(fields, "config").is_ok_and(|config| config.has("machineType"))
+}
+
+fn pool(fields: &Fields<'_>, cluster_zones: &[Sourced<Sym>]) -> Result<NodeGroup> {
+    let name = sourced(fields, "name").ok_or_else(|| Error::at(&fields.origin, "this node pool has no name"))?;
+    let config = object(fields, "config")?;
+    let image = config.text("imageType").unwrap_or_default().to_uppercase();
+    let gpu = objects(&config, "accelerators")?.into_iter().next();
+    let accelerator = match &gpu {
+        Some(gpu) => sourced(gpu, "acceleratorType").zip(number(gpu, "acceleratorCount")?.map(|count| count.value)),
+        None => None,
+    };
+    let is_on = |key| config.parse::<Flag>(key).map(|flag| flag.0);
+    let provisioning = match (is_on("spot")?, is_on("preemptible")?) {
+        (true, _) => Provisioning::Spot,
+        (_, true) => Provisioning::Preemptible,
+        _ => Provisioning::Standard,
+    };
+    let has_ssd = config.has("ephemeralStorageLocalSsdConfig") || config.has("ephemeralStorageConfig");
+    let shares_gpus = gpu.is_some_and(|gpu| gpu.has("gpuSharingConfig") || gpu.has("gpuPartitionSize"));
+    let unclear = [(has_ssd, Resource::EphemeralStorage), (shares_gpus, *NVIDIA_GPU)];
+    let mut group = NodeGroup {
+        name: name.value,
+        // The autoscaler knows a pool's instance groups by their addresses.
+        asg_name: names(fields, "instanceGroupUrls")?
+            .first()
+            .map(|url| url.value.replace("/instanceGroupManagers/", "/instanceGroups/").into()),
+        origin: name.origin,
+        format: Format::Gcloud,
+        provider: Provider::Gke,
+        instance_types: sourced(&config, "machineType").into_iter().collect(),
+        gke: Some(GkePool {
+            name: Some(name.value),
+            provisioning,
+            accelerator,
+            is_sandboxed: config.has("sandboxConfig"),
+            is_ubuntu: image.starts_with("UBUNTU"),
+        }),
+        machine: Machine {
+            bootstrap: image.starts_with("WINDOWS").then_some(Bootstrap::Windows),
+            labels: tag_map(&config, "labels")?,
+            taints: objects(&config, "taints")?.iter().map(taint).collect::<Result<_>>()?,
+            max_pods: number(&object(fields, "maxPodsConstraint")?, "maxPodsPerNode")?,
+            disk_gib: number(&config, "diskSizeGb")?,
+            unclear: unclear.into_iter().filter(|(is_so, _)| *is_so).map(|(_, resource)| resource).collect(),
+            ..Machine::default()
+        },
+        ..NodeGroup::default()
+    };
+    group.set_unknown(Unknown::InstanceTypes, group.instance_types.is_empty());
+    let own = names(fields, "locations")?;
+    aws::set_zones(&mut group, Some(if own.is_empty() { cluster_zones.to_vec() } else { own }));
+    set_sizes(&mut group, fields)?;
+    Ok(group)
+}
+
+fn taint(fields: &Fields<'_>) -> Result<Sourced<Taint>> {
+    let [key, value, effect] = ["key", "value", "effect"].map(|key| fields.text(key).unwrap_or_default());
+    let effect = aws::managed_effect(&effect, &fields.origin.key("effect"))?;
+    Ok(Sourced::new(Taint::new(key, value, effect), &fields.origin.key("key")))
+}
+
+/// The reply leaves out every zero. Counts are for each zone, except the `total` ones.
+fn set_sizes(group: &mut NodeGroup, pool: &Fields<'_>) -> Result<()> {
+    let zones = group.zones.len().max(names(pool, "instanceGroupUrls")?.len()).max(1);
+    let zones = u32::try_from(zones).unwrap_or(u32::MAX);
+    let count = |fields: &Fields<'_>, key, times: u32| -> Result<u32> {
+        Ok(number(fields, key)?.map_or(0, |count| count.value.saturating_mul(times)))
+    };
+    let (size, limits) = (count(pool, "initialNodeCount", zones)?, object(pool, "autoscaling")?);
+    let is_on = limits.parse::<Flag>("enabled")?.0;
+    (group.min, group.max) = match count(&limits, "totalMaxNodeCount", 1)? {
+        _ if !is_on => (size, size),
+        0 => (count(&limits, "minNodeCount", zones)?, count(&limits, "maxNodeCount", zones)?),
+        max => (count(&limits, "totalMinNodeCount", 1)?, max),
+    };
+    group.exclusion = (!is_on).then_some(Exclusion::GkeAutoscalingOff);
+    aws::check_sizes(group)?;
+    group.size = size.clamp(group.min, group.max);
+    Ok(())
+}

@@ -1,0 +1,282 @@
+//! kops's `InstanceGroup`, completed by its `Cluster`.
+
+use super::document::DEFAULT_MAX;
+use super::user_data::{UserData, kubelet};
+use super::{aws, names, object, objects, sourced, tag_map, written};
+use crate::model::group::{
+    Bootstrap, Exclusion, Format, Machine, NodeGroup, Provider, Sourced, TEMPLATE_TAG, Tag, Unknown,
+};
+use crate::model::instance::InstanceTypes;
+use crate::model::resources::{NVIDIA_GPU, Resource};
+use crate::model::taint::{Effect, Taint};
+use crate::settings::version::minor_of;
+use crate::source::lenient::Flag;
+use crate::source::{Error, Fields, Notice, Origin, Result, Sym};
+
+const GROUP_NAME: &str = "kops.k8s.io/instancegroup";
+const DEFAULT_SIZE: u32 = 2;
+const DEFAULT_DISK_GIB: u32 = 128;
+const KUBELET_MAX_PODS: u32 = 110;
+
+pub enum Object {
+    Cluster(Cluster),
+    Nodes(Box<InstanceGroup>),
+    /// A group for the control plane or a bastion, or one that Karpenter runs.
+    Other,
+}
+
+pub struct Cluster {
+    name: Option<Sym>,
+    version: Option<Sourced<u8>>,
+    is_aws: bool,
+    /// Each subnet's name and zone.
+    zones: Vec<(Sym, Sourced<Sym>)>,
+    /// Pods take their addresses from the machine's network interfaces.
+    uses_enis: bool,
+    shared: Shared,
+}
+
+pub struct InstanceGroup {
+    group: NodeGroup,
+    cluster: Option<Sym>,
+    subnets: Vec<Sourced<Sym>>,
+    taints: Vec<Sourced<Taint>>,
+    shared: Shared,
+    problems: Vec<Notice>,
+}
+
+/// What both the cluster and a group can set. The group's value wins.
+#[derive(Clone, Default)]
+struct Shared {
+    tags: Vec<Tag>,
+    kubelet: UserData,
+    /// Where NVIDIA support is turned on.
+    nvidia: Option<Origin>,
+}
+
+pub fn read(fields: &Fields<'_>) -> Result<Option<Object>> {
+    let is_kops = |version: Sym| version.starts_with("kops.k8s.io/") || version.starts_with("kops/");
+    if !fields.text("apiVersion").is_some_and(is_kops) {
+        return Ok(None);
+    }
+    let (metadata, spec) = (object(fields, "metadata")?, object(fields, "spec")?);
+    let is = |key, value| spec.text(key).is_some_and(|text| text.eq_ignore_ascii_case(value));
+    Ok(match fields.text("kind").unwrap_or_default().as_str() {
+        "Cluster" => Some(Object::Cluster(cluster(&metadata, &spec)?)),
+        "InstanceGroup" if (spec.has("role") && !is("role", "Node")) || is("manager", "Karpenter") => {
+            Some(Object::Other)
+        }
+        "InstanceGroup" => Some(Object::Nodes(Box::new(instance_group(&metadata, &spec)?))),
+        _ => None,
+    })
+}
+
+fn cluster(metadata: &Fields<'_>, spec: &Fields<'_>) -> Result<Cluster> {
+    let networking = object(spec, "networking")?;
+    let subnets = objects(spec, "subnets")?.into_iter().chain(objects(&networking, "subnets")?);
+    let is_aws = match spec.text("cloudProvider") {
+        Some(name) => name == "aws",
+        None => object(spec, "cloudProvider")?.keys().all(|name| name == "aws"),
+    };
+    let version = sourced(spec, "kubernetesVersion");
+    Ok(Cluster {
+        name: metadata.text("name"),
+        version: version.and_then(|text| Some(Sourced::new(minor_of(&text.value)?, &text.origin))),
+        is_aws,
+        zones: subnets.filter_map(|subnet| subnet.text("name").zip(written::text(&subnet, "zone"))).collect(),
+        uses_enis: networking.keys().any(|key| key.eq_ignore_ascii_case("amazonvpc"))
+            || object(&networking, "cilium")?.text("ipam").is_some_and(|ipam| ipam == "eni"),
+        shared: shared(spec)?,
+    })
+}
+
+fn shared(spec: &Fields<'_>) -> Result<Shared> {
+    let (config, mut data) = (object(spec, "kubelet")?, UserData::default());
+    kubelet::apply_config(&config, &config.origin, &mut data)?;
+    data.machine.labels = written::labels(&config, "nodeLabels", &mut data)?;
+    data.machine.taints = taints(&config, &mut data)?;
+    let nvidia = object(&object(spec, "containerd")?, "nvidiaGPU")?;
+    let nvidia = nvidia.parse::<Flag>("enabled")?.0.then(|| nvidia.origin.key("enabled"));
+    Ok(Shared { tags: tag_map(spec, "cloudLabels")?, kubelet: data, nvidia })
+}
+
+fn taints(fields: &Fields<'_>, data: &mut UserData) -> Result<Vec<Sourced<Taint>>> {
+    let mut taints = Vec::new();
+    for text in names(fields, "taints")? {
+        match Taint::parse(&text.value) {
+            _ if written::is_variable(&text.value) => data.doubt(Unknown::Taints),
+            Ok(taint) => taints.push(Sourced::new(taint, &text.origin)),
+            Err(cause) => {
+                data.doubt(Unknown::Taints);
+                data.problems.push(Notice::at(&text.origin, format!("{cause}, so the kubelet will refuse this taint")));
+            }
+        }
+    }
+    Ok(taints)
+}
+
+fn instance_group(metadata: &Fields<'_>, spec: &Fields<'_>) -> Result<InstanceGroup> {
+    written::check_case(spec, &["minSize", "maxSize", "machineType", "nodeLabels", "cloudLabels", "taints"])?;
+    let name = sourced(metadata, "name");
+    let name = name.ok_or_else(|| Error::at(&metadata.origin, "this InstanceGroup has no metadata.name"))?;
+    let (mut shared, mut problems) = (shared(spec)?, Vec::new());
+    let labels = written::labels(spec, "nodeLabels", &mut shared.kubelet)?;
+    shared.kubelet.machine.labels.extend(labels);
+
+    let min = written::count(spec, "minSize", 0, &mut problems)?.unwrap_or(DEFAULT_SIZE);
+    let max = written::count(spec, "maxSize", DEFAULT_MAX.max(min), &mut problems)?.unwrap_or(DEFAULT_SIZE);
+    let mixed = written::list(&object(spec, "mixedInstancesPolicy")?, "instances")?;
+    let instance_types = match (mixed, written::text(spec, "machineType")) {
+        (Some(mixed), Some(own)) if mixed.is_empty() => {
+            own.value.split(',').map(|name| Sourced::new(name.trim().into(), &own.origin)).collect()
+        }
+        (mixed, _) => mixed.unwrap_or_default(),
+    };
+    let mut disk_gib = Sourced::new(DEFAULT_DISK_GIB, &Origin::default_from("kops's default volume"));
+    for (fields, key) in [(spec, "rootVolumeSize"), (&object(spec, "rootVolume")?, "size")] {
+        if let Some(size) = written::count(fields, key, DEFAULT_DISK_GIB, &mut problems)? {
+            disk_gib = Sourced::new(size, &fields.origin.key(key));
+        }
+    }
+    let is_off = spec.get("autoscale").is_some() && !spec.parse::<Flag>("autoscale")?.0;
+    let mut group = NodeGroup {
+        name: name.value,
+        origin: name.origin,
+        format: Format::Kops,
+        exclusion: is_off.then_some(Exclusion::KopsAutoscaleOff),
+        min,
+        max,
+        size: min,
+        instance_types,
+        zones: written::list(spec, "zones")?.unwrap_or_default(),
+        machine: Machine { disk_gib: Some(disk_gib), bootstrap: Some(Bootstrap::Other), ..Machine::default() },
+        az_rebalance_suspended: names(spec, "suspendProcesses")?.iter().any(|name| name.value == "AZRebalance"),
+        ..NodeGroup::default()
+    };
+    group.set_unknown(Unknown::InstanceTypes, group.instance_types.is_empty());
+    aws::check_sizes(&group)?;
+    let taints = taints(spec, &mut shared.kubelet)?;
+    let cluster = object(metadata, "labels")?.text("kops.k8s.io/cluster");
+    Ok(InstanceGroup { group, cluster, subnets: names(spec, "subnets")?, taints, shared, problems })
+}
+
+impl Object {
+    pub fn version(&self) -> Option<Sourced<u8>> {
+        self.as_cluster()?.version.clone()
+    }
+
+    fn as_cluster(&self) -> Option<&Cluster> {
+        if let Self::Cluster(cluster) = self { Some(cluster) } else { None }
+    }
+
+    /// The node group that this object defines, if it defines one.
+    pub fn group(&self, all: &[&Self], types: &InstanceTypes, warnings: &mut Vec<Notice>) -> Option<NodeGroup> {
+        let Self::Nodes(nodes) = self else { return None };
+        let mut clusters = all.iter().filter_map(|object| object.as_cluster());
+        let cluster = clusters.find(|cluster| nodes.cluster.is_none() || cluster.name == nodes.cluster);
+        warnings.extend(nodes.problems.iter().chain(&nodes.shared.kubelet.problems).cloned());
+        Some(nodes.complete(cluster, types))
+    }
+}
+
+impl InstanceGroup {
+    fn complete(&self, cluster: Option<&Cluster>, types: &InstanceTypes) -> NodeGroup {
+        let mut group = self.group.clone();
+        let layers: Vec<&Shared> = cluster.map(|it| &it.shared).into_iter().chain([&self.shared]).collect();
+        // kops reserves nothing for the kubelet unless told to.
+        group.machine.kube_reserved = kubelet::RESERVABLE.into_iter().map(|resource| (resource, 0)).collect();
+        layers.iter().for_each(|layer| overlay(&mut group, &layer.kubelet));
+        let kops = Origin::default_from("kops");
+        group.machine.labels.push(Tag::new("node-role.kubernetes.io/node", "", &kops));
+
+        let mut taints = self.taints.clone();
+        let first_type = group.instance_types.first().map(|name| name.value);
+        let has_gpus = first_type.and_then(|name| types.get(name)).is_some_and(|instance| instance.gpus > 0);
+        match layers.iter().find_map(|layer| layer.nvidia.as_ref()) {
+            Some(origin) if has_gpus => {
+                group.machine.labels.push(Tag::new("kops.k8s.io/gpu", "1", origin));
+                if !taints.iter().any(|taint| taint.value.key.starts_with(NVIDIA_GPU.name())) {
+                    taints.push(Sourced::new(Taint::new(NVIDIA_GPU.name(), "", Effect::NoSchedule), origin));
+                }
+            }
+            None if has_gpus && cluster.is_none() => {
+                [Unknown::Labels, Unknown::Taints, Unknown::Tags]
+                    .into_iter()
+                    .for_each(|it| group.set_unknown(it, true));
+            }
+            _ => {}
+        }
+
+        // Only EC2 has a dot in the names of its types.
+        if cluster.map_or(first_type.is_none_or(|name| name.contains('.')), |cluster| cluster.is_aws) {
+            let name = self.cluster.or(cluster.and_then(|cluster| cluster.name));
+            add_tags(&mut group, name, &layers, &taints);
+            let zone_of = |subnet: &Sourced<Sym>| cluster?.zones.iter().find(|(name, _)| *name == subnet.value);
+            aws::set_zones(&mut group, self.subnets.iter().map(|it| Some(zone_of(it)?.1.clone())).collect());
+        } else {
+            group.provider = Provider::Other;
+            group.set_unknown(Unknown::Zones, group.zones.is_empty());
+        }
+        group.machine.taints.extend(taints);
+        // kops-controller adds these once the node has joined, so no tag is written for them.
+        group.machine.labels.insert(0, Tag::new(GROUP_NAME, group.name, &kops));
+        group.machine.computed_labels.push("node-role.kubernetes.io/spot-worker".into());
+        set_pod_limit(&mut group, cluster, types);
+        group
+    }
+}
+
+fn overlay(group: &mut NodeGroup, data: &UserData) {
+    data.unknown.iter().for_each(|fact| group.set_unknown(*fact, true));
+    let (machine, layer) = (&mut group.machine, &data.machine);
+    machine.labels.extend_from_slice(&layer.labels);
+    machine.computed_labels.extend(&layer.computed_labels);
+    machine.taints.extend_from_slice(&layer.taints);
+    machine.unclear.extend(&layer.unclear);
+    machine.max_pods = layer.max_pods.clone().or(machine.max_pods.take());
+    machine.memory_threshold = layer.memory_threshold.or(machine.memory_threshold);
+    machine.disk_threshold = layer.disk_threshold.or(machine.disk_threshold);
+    layer.kube_reserved.iter().for_each(|(resource, amount)| machine.kube_reserved.set(resource, amount));
+    layer.system_reserved.iter().for_each(|(resource, amount)| machine.system_reserved.set(resource, amount));
+}
+
+/// Every label gets a tag, and so does each of `spec.taints`, but no taint under `kubelet`.
+fn add_tags(group: &mut NodeGroup, cluster: Option<Sym>, layers: &[&Shared], taints: &[Sourced<Taint>]) {
+    let kops = Origin::default_from("a tag that kops adds");
+    let mut tags = vec![Tag::new(GROUP_NAME, group.name, &kops), Tag::new("k8s.io/role/node", "1", &kops)];
+    if let Some(cluster) = cluster {
+        group.asg_name = Some(format!("{}.{cluster}", group.name).into());
+        tags.push(Tag::new("KubernetesCluster", cluster, &kops));
+        tags.push(Tag::new(format!("kubernetes.io/cluster/{cluster}"), "owned", &kops));
+    }
+    tags.extend(layers.iter().flat_map(|layer| &layer.tags).cloned());
+    for label in &group.machine.labels {
+        tags.push(Tag::new(format!("{TEMPLATE_TAG}label/{}", label.key), label.value, &label.origin));
+    }
+    for Sourced { value: taint, origin } in taints {
+        let value = format!("{}:{}", taint.value, taint.effect.name());
+        tags.push(Tag::new(format!("{TEMPLATE_TAG}taint/{}", taint.key), value, origin));
+    }
+    let has_variables = written::hides_tags(&tags) || !group.machine.computed_labels.is_empty();
+    if has_variables || group.is_unknown(Unknown::Labels) || group.is_unknown(Unknown::Taints) {
+        group.set_unknown(Unknown::Tags, true);
+    }
+    tags.into_iter().filter(|tag| !written::hides_tags(std::slice::from_ref(tag))).for_each(|tag| group.set_tag(tag));
+}
+
+fn set_pod_limit(group: &mut NodeGroup, cluster: Option<&Cluster>, types: &InstanceTypes) {
+    if group.machine.max_pods.is_some() {
+        return;
+    }
+    let mut limit = Sourced::new(KUBELET_MAX_PODS, &Origin::default_from("the kubelet's default"));
+    let by_type: Vec<Option<u32>> = group.instance_types.iter().map(|name| types.get(name.value)?.max_pods).collect();
+    match (cluster.map(|cluster| cluster.uses_enis), by_type.first()) {
+        (Some(false), _) => {}
+        (Some(true), Some(&Some(first))) if by_type.iter().all(|other| *other == Some(first)) => {
+            let origin = Origin::default_from("the instance type's network interfaces");
+            limit = Sourced::new(first.min(KUBELET_MAX_PODS), &origin);
+        }
+        _ => group.machine.unclear.push(Resource::Pods),
+    }
+    group.machine.max_pods = Some(limit);
+}
