@@ -1,12 +1,88 @@
 //! `fromzero replay`
 
+use std::path::PathBuf;
+
 use super::Exit;
-use super::output::{Failure, Output};
+use super::load::{Loaded, Setup};
+use super::output::{Failure, Format, Output};
+use crate::analysis::replay::report::At;
+use crate::analysis::replay::{self, Bound, Replay, Window};
+use crate::input::recordings::{Recordings, Sorter};
+use crate::input::{Input, Reader};
+use crate::model::time::Time;
+use crate::report::human;
+use crate::source::{Error, Files, Result};
 
+/// What happened, from recorded logs, Events and watch streams, beside what the emulator expects
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Args {}
+#[command(after_help = "Examples:\n  fromzero replay autoscaler.log asgs.json k8s/\n  \
+    fromzero replay incident/ --pod data/etl --since 14:05\n  fromzero replay incident/ --emit-scenario what-if/")]
+pub struct Args {
+    /// Recordings, node groups and manifests: files, folders, or - for standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Only this pod or workload, and the groups and nodes that bear on it
+    #[arg(long, value_name = "NS/NAME")]
+    pod: Option<String>,
+    /// Leave out what came before: 2026-01-02T15:04:05Z, 15:04 (UTC), or 30m before the end
+    #[arg(long, value_name = "TIME")]
+    since: Option<Bound>,
+    /// Stop at this time, written as for --since
+    #[arg(long, value_name = "TIME")]
+    until: Option<Bound>,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// Show every entry and every pod, folding nothing away
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    setup: Setup,
+}
 
-pub fn run(_: Args, _: &mut Output<'_>) -> Result<Exit, Failure> {
-    Err(crate::source::Error::new("replay is not built yet").into())
+pub fn run(args: Args, out: &mut Output<'_>) -> Result<Exit, Failure> {
+    let (mut input, recordings) = read(&args)?;
+    let Some(span) = replay::span(&recordings) else {
+        out.warn(&input.warnings);
+        let help = "give the autoscaler's log, Events (kubectl get events -A -o json) or a watch of pods and nodes";
+        return Err(Error::new("found no recording of anything that happened").help(help).into());
+    };
+    let window = Window::new(span, args.since, args.until)?;
+    // What was read back from the cluster enters the story at its own time.
+    let objects = &mut input.kubernetes.objects;
+    objects.pods.retain(|pod| pod.status.created.is_none());
+    objects.nodes.retain(|node| node.created.is_none());
+    let logged = recordings.settings(args.setup.ca_version, &mut input.warnings);
+    let setup = Setup { now: Some(window.start), ..args.setup.clone() };
+    let Loaded { world, mut context, .. } = setup.build(input, vec![logged])?;
+
+    let mut replay = Replay::run(world, &recordings, &window);
+    context.warnings.append(&mut replay.warnings);
+    let mut report = replay.report(&window);
+    report.keep_since(At(window.since));
+    if let Some(wanted) = &args.pod {
+        report.keep_pod(wanted)?;
+    }
+    out.report(args.format, &context, &report, |page| human::replay::write(page, &report, args.all))?;
+    Ok(Exit::Answered)
+}
+
+/// Takes the recordings out of the files, and gives the rest to the ordinary reader.
+fn read(args: &Args) -> Result<(Input, Recordings)> {
+    let (mut files, mut sorter) = (Files::with_recordings(), Sorter::default());
+    let mut reader = Reader::new(args.setup.namespace.as_deref().unwrap_or_default().into());
+    for path in &args.paths {
+        let mut rest = Vec::new();
+        for file in files.read(path)? {
+            if sorter.take(&file)? {
+                rest.push(file);
+            }
+        }
+        reader.read(&rest)?;
+    }
+    let mut input = reader.finish()?;
+    let typed = |bound: Option<Bound>| -> Option<Time> { if let Bound::At(time) = bound? { Some(time) } else { None } };
+    let recordings = sorter.finish(&input.kubernetes, args.setup.now.or(typed(args.since)).or(typed(args.until)))?;
+    input.passed_over.remove(&"Event".into());
+    input.warnings.splice(0..0, files.warnings.into_iter().chain(recordings.warnings.iter().cloned()));
+    Ok((input, recordings))
 }

@@ -1,3 +1,350 @@
 //! What happened, from recordings, beside what the emulator expects.
+//!
+//! The recordings drive: each one moves our copy of the cluster on, and the emulator is only asked for
+//! its opinion at the moments when somebody refused a pod or bought a node.
 
+mod causes;
+mod groups;
+mod judge;
+mod kubelet;
+mod narrow;
+mod nodes;
+mod pods;
+mod refusals;
+mod removals;
 pub mod report;
+mod snapshot;
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use self::causes::Finding;
+use self::groups::GroupLog;
+pub use self::narrow::{Bound, Window};
+use self::nodes::Nodes;
+use self::pods::Pods;
+use self::refusals::Round;
+use self::report::{At, Entry, Kind, Precision, Report, TemplateCheck};
+use super::explain::PodReport;
+use crate::autoscaler::{Autoscaler, World};
+use crate::input::recordings::Recordings;
+use crate::input::recordings::fact::Fact;
+use crate::input::recordings::watch::Object;
+use crate::model::time::{Time, wall_clock};
+use crate::model::workload::Id;
+use crate::source::{Notice, Origin, Sym};
+
+pub struct Replay<'a> {
+    recordings: &'a Recordings,
+    world: World,
+    /// Kept from moment to moment for the templates that it remembers.
+    autoscaler: Autoscaler,
+    /// One that has never seen a node.
+    from_tags: Autoscaler,
+    start: Time,
+    end: Time,
+    /// How good `world.now` is, and the recording that is being applied.
+    precision: Precision,
+    origin: Origin,
+    /// How many of the recordings' changes have been applied.
+    applied: usize,
+    starts: Vec<Time>,
+    round: Round,
+    groups: BTreeMap<Sym, GroupLog>,
+    nodes: Nodes,
+    pods: Pods,
+    timeline: Vec<Entry>,
+    /// The last entry of each kind about each subject, and what a repeat must match to be folded into it.
+    latest: FxHashMap<(Kind, Id), (usize, String)>,
+    explanations: Vec<PodReport>,
+    findings: Vec<Finding>,
+    templates: Vec<TemplateCheck>,
+    pub warnings: Vec<Notice>,
+}
+
+enum Step {
+    Change(usize),
+    Record(usize),
+    Snapshot(usize),
+}
+
+/// The first and last moments of the recordings. What a watch or dump opens with is only the state before them.
+pub fn span(recordings: &Recordings) -> Option<(Time, Time)> {
+    let mut opening = rustc_hash::FxHashSet::default();
+    let is_news = |change: &&crate::input::recordings::watch::Change| {
+        let is_first = change.seen_from.is_none() && opening.insert(change.object.id());
+        change.fact.is_some() || (change.seen_from.is_none() && !is_first)
+    };
+    let times = (recordings.records.iter().map(|record| record.at.second()))
+        .chain(recordings.snapshots.iter().map(|snapshot| snapshot.at));
+    let start = times.clone().chain(recordings.changes.iter().filter(is_news).map(|change| change.at)).min();
+    let end = times.chain(recordings.changes.iter().map(|change| change.at)).max()?;
+    Some((start.unwrap_or(end), end))
+}
+
+impl<'a> Replay<'a> {
+    /// Plays the recordings up to the end of `window`. `world` must not hold the pods and nodes that they hold.
+    pub fn run(mut world: World, recordings: &'a Recordings, window: &Window) -> Self {
+        world.now = window.start;
+        let mut replay = Self {
+            recordings,
+            autoscaler: Autoscaler::new(&world.settings, window.start, 0),
+            from_tags: Autoscaler::observing(&mut world),
+            world,
+            start: window.start,
+            end: window.until,
+            precision: Precision::Exact,
+            origin: Origin::default(),
+            applied: 0,
+            starts: Vec::new(),
+            round: Round::default(),
+            groups: BTreeMap::new(),
+            nodes: Nodes::default(),
+            pods: Pods::default(),
+            timeline: Vec::new(),
+            latest: FxHashMap::default(),
+            explanations: Vec::new(),
+            findings: Vec::new(),
+            templates: Vec::new(),
+            warnings: Vec::new(),
+        };
+        replay.prepare_groups();
+        replay.prepare_nodes();
+        replay.prepare_pods();
+        // Within a second, objects change before anyone reports on them.
+        let mut steps: Vec<(Time, Step)> = Vec::new();
+        steps.extend(recordings.changes.iter().enumerate().map(|(at, change)| (change.at, Step::Change(at))));
+        steps.extend(recordings.records.iter().enumerate().map(|(at, record)| (record.at.second(), Step::Record(at))));
+        steps.extend(recordings.snapshots.iter().enumerate().map(|(at, snapshot)| (snapshot.at, Step::Snapshot(at))));
+        steps.sort_by_key(|(time, _)| *time);
+        for (time, step) in steps.into_iter().take_while(|(time, _)| *time <= window.until) {
+            replay.world.now = time;
+            replay.step(step);
+        }
+        replay.world.now = window.until;
+        replay.settle_nodes();
+        replay.settle_waits();
+        replay.warn_of_gaps();
+        replay
+    }
+
+    fn step(&mut self, step: Step) {
+        let recordings = self.recordings;
+        match step {
+            Step::Change(at) => {
+                let change = &recordings.changes[at];
+                (self.precision, self.origin, self.applied) = (change.precision, change.origin.clone(), at + 1);
+                match &change.object {
+                    Object::Pod(pod) => self.pod_changed(pod, change),
+                    Object::Node(node) => self.node_changed(node, change),
+                }
+            }
+            Step::Record(at) => {
+                let record = &recordings.records[at];
+                (self.precision, self.origin) = (Precision::Exact, record.origin.clone());
+                if !self.is_better_told_by_watch(&record.fact) {
+                    self.apply(&record.fact);
+                }
+            }
+            Step::Snapshot(at) => self.compare_templates(&recordings.snapshots[at]),
+        }
+    }
+
+    fn apply(&mut self, fact: &Fact) {
+        match *fact {
+            Fact::Started(version) => self.started(version),
+            Fact::Loop => self.round.begin(self.world.now),
+            Fact::Trouble(ref message) => {
+                let signature: String = message.chars().take(40).filter(|c| !c.is_ascii_digit()).collect();
+                let subject = Id { name: signature.into(), ..Id::default() };
+                if self.repeat(Kind::AutoscalerError, subject, "", None, 600).is_none() {
+                    self.note_about(Kind::AutoscalerError, subject, String::new(), message.clone());
+                }
+            }
+            Fact::Unschedulable(pod) => self.unschedulable(pod),
+            Fact::Awaits { pod, group } => self.awaits(pod, group),
+            Fact::TemplateRefused { pod, group, predicate, reason } => {
+                self.template_refused(pod, group, predicate, reason)
+            }
+            Fact::Skipped { group, why } => self.skipped(group, why),
+            Fact::NoOptions => self.no_options(),
+            Fact::NoScaleUp { pod, reasons } => self.autoscaler_refused(pod, Some(reasons)),
+            Fact::ScaleUp { group, from, to, max } => self.scale_up(group, from, to, max),
+            Fact::Triggered { pod, group } => self.helped(pod, group),
+            Fact::ScaleUpDone(group) => self.scale_up_done(group),
+            Fact::ScaleUpFailed { group, ref why } => self.group_failed(Kind::ScaleUpFailed, group, why),
+            Fact::Backoff { group, ref why } => self.group_failed(Kind::Backoff, group, why),
+            Fact::Bounds { group, min, max, size } => self.bounds(group, min, max, size),
+            Fact::Resized { group, size } => self.resized(group, size),
+            Fact::Unhealthy(group) => {
+                let group = self.group_name(group);
+                self.note(Kind::GroupChanged, format!("{group} is unhealthy: too many of its nodes are not Ready"))
+                    .group = Some(group);
+            }
+            Fact::NodeSeen(node) => drop(self.node_seen(node)),
+            Fact::Unneeded { node, length } => {
+                let at = self.node_seen(node);
+                self.nodes.all[at].unneeded = Some(length);
+            }
+            Fact::Removing { node, is_empty } => self.removing(node, is_empty),
+            Fact::Terminated(instance) => self.terminated(instance),
+            Fact::NodeGone { node, by } => self.reported_gone(node, by),
+            Fact::Doomed { node, by } => {
+                let at = self.node_named(node);
+                self.nodes.all[at].reported = Some((by, self.origin.clone()));
+            }
+            Fact::Cordoned(node) => {
+                let at = self.node_named(node);
+                self.cordoned(at, None);
+            }
+            Fact::Launched { .. } => {}
+            Fact::InstanceEnded { group, instance, by } => self.instance_ended(group, instance, by),
+            Fact::PodCreated(pod) => drop(self.waiting_pod(pod)),
+            Fact::PodDeleted(pod) => {
+                let at = self.pod_named(pod);
+                self.pod_deleted(at);
+            }
+            Fact::StillPending(pod) => drop(self.waiting_pod(pod)),
+            Fact::SchedulerRefused { pod, message } => self.scheduler_refused(pod, message),
+            Fact::Scheduled { pod, node } => {
+                let at = self.pod_named(pod);
+                self.scheduled(at, node);
+            }
+            Fact::Rejected { pod, node, reason, message } => self.rejected(pod, node, reason, message),
+            Fact::Evicted { pod, how } => self.evicted(pod, how),
+        }
+    }
+
+    fn started(&mut self, version: Sym) {
+        self.refresh_templates();
+        let is_remembered = |id: &_| {
+            self.autoscaler
+                .templates
+                .get(*id)
+                .is_some_and(|known| known.source == crate::autoscaler::templates::Source::Cached)
+        };
+        let forgotten: Vec<Sym> =
+            self.world.groups.ids().filter(is_remembered).map(|id| self.world.groups[id].name).collect();
+        let is_restart = !self.starts.is_empty() || self.round.began.is_some();
+        self.autoscaler = Autoscaler::new(&self.world.settings, self.world.now, 0);
+        self.starts.push(self.world.now);
+        self.round = Round::default();
+        let mut summary = format!("{} (version {version})", if is_restart { "restarted" } else { "started" });
+        if is_restart && !forgotten.is_empty() {
+            summary += &format!(", and forgot the nodes that it had seen in {}", list(&forgotten));
+        }
+        for name in forgotten.into_iter().filter(|_| is_restart) {
+            self.group(name).forgotten = self.starts.last().copied();
+        }
+        self.note(Kind::AutoscalerStarted, summary);
+    }
+
+    fn now(&self) -> At {
+        At(self.world.now)
+    }
+
+    fn note(&mut self, kind: Kind, summary: String) -> &mut Entry {
+        let at = self.timeline.len();
+        self.timeline.push(Entry {
+            at: self.now(),
+            precision: self.precision,
+            until: None,
+            kind,
+            workload: None,
+            pods: Vec::new(),
+            node: None,
+            group: None,
+            summary,
+            details: Vec::new(),
+            explanation: None,
+            differences: Vec::new(),
+            origin: self.origin.clone(),
+        });
+        &mut self.timeline[at]
+    }
+
+    /// An entry that repeats with the same `signature` can be folded into.
+    fn note_about(&mut self, kind: Kind, subject: Id, signature: String, summary: String) -> &mut Entry {
+        self.latest.insert((kind, subject), (self.timeline.len(), signature));
+        self.note(kind, summary)
+    }
+
+    /// Folds a repeat into the entry that it repeats, if that was last seen `within` this many seconds.
+    fn repeat(&mut self, kind: Kind, subject: Id, signature: &str, pod: Option<Id>, within: Time) -> Option<usize> {
+        let now = self.now();
+        let (at, _) = self.latest.get(&(kind, subject)).filter(|(_, known)| known == signature)?;
+        let entry =
+            Some(&mut self.timeline[*at]).filter(|entry| now.0 - entry.until.unwrap_or(entry.at).0 <= within)?;
+        entry.until = Some(now).filter(|now| *now > entry.at);
+        if let Some(pod) = pod.filter(|pod| !entry.pods.contains(pod)) {
+            entry.pods.push(pod);
+        }
+        Some(*at)
+    }
+
+    fn warn_of_gaps(&mut self) {
+        let undefined: Vec<Sym> =
+            self.groups.iter().filter(|(_, group)| group.id.is_none()).map(|(name, _)| *name).collect();
+        if !undefined.is_empty() {
+            let message =
+                format!("the recordings name node groups that the input does not define: {}", list(&undefined));
+            self.warnings
+                .push(Notice::new(message).help("add the output of: aws autoscaling describe-auto-scaling-groups"));
+        }
+        let is_trouble = |entry: &&Entry| {
+            matches!(entry.kind, Kind::AutoscalerRefused | Kind::SchedulerRefused | Kind::KubeletRejected)
+        };
+        let incident = self.timeline.iter().find(is_trouble).map_or(self.end, |entry| entry.at.0);
+        if let Some(date) =
+            self.recordings.definitions.iter().filter(|date| date.value > incident).max_by_key(|date| date.value)
+        {
+            let message = format!(
+                "this node group definition is from {}, after the incident, and may already hold the fix",
+                wall_clock(date.value)
+            );
+            self.warnings.push(
+                Notice::at(&date.origin, message).help("use the definition as it was then, from version control"),
+            );
+        }
+    }
+
+    pub fn report(mut self, window: &Window) -> Report {
+        let waits = self.waits();
+        let causes = self.causes(&waits, window.since);
+        let nodes = self.node_lives();
+        // The comings and goings of workloads that never waited are no part of the story.
+        let troubled: rustc_hash::FxHashSet<Id> =
+            waits.iter().map(|wait| wait.workload).chain(causes.iter().map(|cause| cause.workload)).collect();
+        self.timeline.retain(|entry| {
+            !matches!(entry.kind, Kind::PodScheduled | Kind::PodDeleted)
+                || entry.workload.is_some_and(|id| troubled.contains(&id))
+        });
+        self.timeline.retain(|entry| entry.at.0 >= self.start);
+        self.timeline.sort_by_key(|entry| entry.at);
+        let sizes = |(name, group): (Sym, GroupLog)| report::GroupSizes { name, sizes: group.sizes };
+        Report {
+            from: At(self.start),
+            to: At(self.end),
+            causes,
+            timeline: self.timeline,
+            pending: pods::pending(&waits, At(self.start)),
+            waits,
+            explanations: self.explanations,
+            groups: self.groups.into_iter().map(sizes).collect(),
+            nodes,
+            templates: self.templates,
+            inputs: self.recordings.inputs.clone(),
+        }
+    }
+}
+
+/// `a`, `a and b`, `a, b, c and 4 more`.
+fn list(names: &[impl std::fmt::Display]) -> String {
+    let shown = |names: &[_]| names.iter().map(ToString::to_string).collect::<Vec<String>>().join(", ");
+    match names {
+        [] | [_] => shown(names),
+        [first @ .., last] if first.len() < 4 => format!("{} and {last}", shown(first)),
+        _ => format!("{} and {} more", shown(&names[..3]), names.len() - 3),
+    }
+}

@@ -4,6 +4,7 @@ mod activity;
 mod event;
 pub mod fact;
 mod log;
+mod settings;
 pub mod snapshot;
 mod status;
 pub mod watch;

@@ -48,6 +48,24 @@ pub enum Object {
     Node(Arc<Node>),
 }
 
+impl Object {
+    /// A node's has no namespace.
+    pub fn id(&self) -> Id {
+        match self {
+            Self::Pod(pod) => Id { namespace: pod.class.namespace, name: pod.name },
+            Self::Node(node) => Id { name: node.name, ..Id::default() },
+        }
+    }
+
+    pub fn pod(&self) -> Option<&Pod> {
+        if let Self::Pod(pod) = self { Some(pod) } else { None }
+    }
+
+    pub fn node(&self) -> Option<&Node> {
+        if let Self::Node(node) = self { Some(node) } else { None }
+    }
+}
+
 /// One version as it was read.
 pub struct Version {
     object: kubernetes::Object,

@@ -1,1 +1,249 @@
+//! `replay`: the causes, then the timeline, the waits, and how much of the input was understood.
 
+use super::words::{counted, fold, places, some_of};
+use super::{Page, Text, Tone};
+use crate::analysis::replay::report::{
+    Cause, CauseKind, Detail, Ending, Entry, Kind, Precision, Report, TemplateCheck, Wait,
+};
+use crate::autoscaler::templates::Source;
+use crate::input::recordings::{Coverage, Form};
+use crate::model::time::duration;
+
+/// How much is shown unless everything is asked for.
+const MOST_CAUSES: usize = 8;
+const MOST_ENTRIES: usize = 120;
+const MOST_DETAILS: usize = 4;
+const MOST_ROWS: usize = 12;
+
+/// The width of a timeline entry's time and kind.
+const MARGIN: usize = 26;
+
+pub fn write(page: &mut Page, report: &Report, all: bool) {
+    let most = |limit: usize| if all { usize::MAX } else { limit };
+    headline(page, report);
+    for cause in report.causes.iter().take(most(MOST_CAUSES)) {
+        write_cause(page, cause, most(2 * MOST_DETAILS));
+    }
+    more(page, 0, report.causes.len(), most(MOST_CAUSES));
+    timeline(page, report, most(MOST_ENTRIES), most(MOST_DETAILS));
+    waits(page, &report.waits, most(MOST_ROWS));
+    templates(page, &report.templates, most(MOST_DETAILS));
+    page.gap();
+    page.line(0, Text::strong("Read"));
+    report.inputs.iter().for_each(|input| page.row("  ", Text::plain(format!("{}: ", input.file)) + coverage(input)));
+}
+
+fn more(page: &mut Page, indent: usize, count: usize, shown: usize) {
+    if count > shown {
+        page.line(indent, Text::dim(format!("… and {} more (--all shows them)", count - shown)));
+    }
+}
+
+fn headline(page: &mut Page, report: &Report) {
+    let troubled = fold(&report.causes, |cause| cause.workload).len();
+    let pending = report.waits.iter().filter(|wait| wait.ending == Ending::StillPending).count();
+    let mut text = match (troubled, report.waits.len()) {
+        (0, 0) => "The recordings show no pod that was refused.".to_owned(),
+        (0, waited) => format!(
+            "{} waited for a node, and the recordings show no refusal by the autoscaler.",
+            counted(waited, "pod")
+        ),
+        (count, _) => format!("{} ran into trouble.", counted(count, "workload")),
+    };
+    if pending > 0 {
+        text += &format!(
+            " {} {} still Pending at the end.",
+            counted(pending, "pod"),
+            if pending == 1 { "was" } else { "were" }
+        );
+    }
+    page.line(0, Text::strong(text));
+}
+
+fn write_cause(page: &mut Page, cause: &Cause, most: usize) {
+    page.gap();
+    let mark =
+        if cause.kind == CauseKind::Unexplained { Text::new(Tone::Warn, "? ") } else { Text::new(Tone::Bad, "✗ ") };
+    page.row(mark, Text::strong(cause.workload) + " " + &*cause.summary);
+    details(page, 2, &cause.details, most, true);
+    cause.fixes.iter().for_each(|fix| page.row(Text::new(Tone::Good, "  fix: "), &**fix));
+}
+
+fn details(page: &mut Page, indent: usize, details: &[Detail], most: usize, with_places: bool) {
+    for detail in details.iter().take(most) {
+        let place = if with_places { places(&detail.origins) } else { String::new() };
+        page.row(Text::dim(format!("{}· ", " ".repeat(indent))), Text::plain(&detail.text) + "  " + Text::dim(place));
+    }
+    more(page, indent, details.len(), most);
+}
+
+fn timeline(page: &mut Page, report: &Report, most: usize, most_details: usize) {
+    page.gap();
+    let is_one_day = report.from.date() == report.to.date();
+    let last_day = if is_one_day { String::new() } else { format!("{} ", report.to.date()) };
+    page.line(
+        0,
+        Text::strong("Timeline") + format!("  {} {} to {last_day}{} UTC", report.from.date(), report.from, report.to),
+    );
+    let is_alike = |a: &Entry, b: &Entry| {
+        let rest = |entry: &Entry| Some(entry.summary.strip_prefix(&*entry.node?)?.to_owned());
+        a.kind == b.kind
+            && a.pods.is_empty()
+            && b.at.0 - a.at.0 <= 30
+            && rest(a).is_some()
+            && rest(a) == rest(b)
+            && most != usize::MAX
+    };
+    let runs: Vec<&[Entry]> = report.timeline.chunk_by(is_alike).collect();
+    let mut day = report.from.date();
+    for (at, run) in runs.iter().enumerate() {
+        // The start and the end of a long story say more than its middle.
+        if runs.len() > most && (most / 2..runs.len() - most / 2).contains(&at) {
+            if at == most / 2 {
+                page.line(
+                    2,
+                    Text::dim(format!(
+                        "… {} more; narrow with --pod, --since and --until, or show --all",
+                        runs.len() - most
+                    )),
+                );
+            }
+            continue;
+        }
+        if run[0].at.date() != day {
+            day = run[0].at.date();
+            page.line(2, Text::strong(&day));
+        }
+        entry(page, run, most_details);
+    }
+    if runs.is_empty() {
+        page.line(2, Text::dim("nothing of note"));
+    }
+    if report.timeline.iter().any(|entry| entry.precision != Precision::Exact) {
+        page.line(2, Text::dim("≤ and ≥ mark a time that the recordings only bound"));
+    }
+}
+
+/// `run` is one entry, or the same thing happening to several nodes.
+fn entry(page: &mut Page, run: &[Entry], most_details: usize) {
+    let entry = &run[0];
+    let bound = match entry.precision {
+        Precision::Exact => ' ',
+        Precision::NotBefore => '≥',
+        Precision::NotAfter => '≤',
+    };
+    let tone = match entry.kind {
+        Kind::AutoscalerRefused | Kind::KubeletRejected | Kind::AutoscalerError | Kind::ScaleUpFailed => Tone::Bad,
+        Kind::SchedulerRefused | Kind::Backoff | Kind::PodEvicted | Kind::NodeRemoved => Tone::Warn,
+        Kind::ScaleUp | Kind::PodScheduled => Tone::Good,
+        _ => Tone::Plain,
+    };
+    let head = (Text::dim(format!(" {bound}{}  ", entry.at)) + Text::new(tone, entry.kind.label())).padded(MARGIN);
+    let subject = match (&entry.pods[..], entry.workload) {
+        _ if entry.kind == Kind::ScaleUp => String::new(),
+        ([pod], _) => format!("{pod} "),
+        (pods, Some(workload)) => format!("{workload} ({}) ", counted(pods.len(), "pod")),
+        _ => String::new(),
+    };
+    let summary = match entry.node.filter(|_| run.len() > 1) {
+        Some(node) => entry.summary.replacen(&*node, &some_of(run.iter().filter_map(|entry| entry.node), 3), 1),
+        None => entry.summary.clone(),
+    };
+    let until = entry.until.map(|until| format!(" (again until {until})")).unwrap_or_default();
+    page.row(head, Text::plain(subject) + summary + Text::dim(until));
+    details(page, MARGIN, &entry.details, most_details, false);
+    for difference in &entry.differences {
+        let text = Text::new(Tone::Warn, "the emulator expected ")
+            + format!("{}. Likely cause: {}", difference.expected, difference.likely_cause);
+        page.row(Text::new(Tone::Warn, format!("{}≠ ", " ".repeat(MARGIN))), text);
+    }
+}
+
+fn waits(page: &mut Page, waits: &[Wait], most: usize) {
+    if waits.is_empty() {
+        return;
+    }
+    let rows = fold(waits, |wait| (wait.workload, wait.ending, (most == usize::MAX).then_some(wait.pod)));
+    let name = |pods: &[&Wait]| match pods {
+        [one] => one.pod.to_string(),
+        _ => format!("{}, longest of {}", pods[0].workload, pods.len()),
+    };
+    let width = rows.iter().take(most).map(|(_, pods)| name(pods).chars().count()).max().unwrap_or(0).min(40) + 2;
+    let cells = |cells: [String; 5]| cells.map(|cell| format!("{cell:>9}")).concat();
+    page.gap();
+    page.verbatim(
+        0,
+        Text::strong("Waits").padded(width)
+            + Text::dim(cells(["total", "refused", "backoff", "booting", "other"].map(String::from))),
+    );
+    for ((_, ending, _), pods) in rows.iter().take(most) {
+        let wait = pods[0];
+        let lengths = [wait.to.0 - wait.from.0, wait.refused, wait.backoff, wait.booting, wait.other];
+        let ending = match ending {
+            Ending::Scheduled => Text::new(Tone::Good, "scheduled"),
+            Ending::Deleted => Text::plain("deleted"),
+            Ending::StillPending => Text::new(Tone::Bad, "still Pending"),
+            Ending::Unknown => Text::new(Tone::Warn, "end unknown"),
+        };
+        let mut head = Text::plain(format!("  {}", name(pods)));
+        if head.width() > width {
+            page.verbatim(0, std::mem::take(&mut head));
+        }
+        let lengths = lengths.map(|length| if length == 0 { "-".to_owned() } else { duration(length) });
+        page.verbatim(0, head.padded(width) + cells(lengths) + "  " + ending);
+    }
+    more(page, 2, rows.len(), most);
+}
+
+fn templates(page: &mut Page, checks: &[TemplateCheck], most: usize) {
+    if checks.is_empty() {
+        return;
+    }
+    page.gap();
+    page.line(0, Text::strong("Templates in /snapshotz, beside ours"));
+    let lines = |check: &&TemplateCheck| {
+        let side = |value: &Option<String>| value.clone().unwrap_or_else(|| "none".to_owned());
+        let line = |one: &crate::analysis::replay::report::Mismatch| {
+            format!("{}: recorded {}, ours {}", one.what, side(&one.recorded), side(&one.expected))
+        };
+        (check.source, check.mismatches.iter().map(line).collect::<Vec<_>>(), check.likely_causes.join("; "))
+    };
+    for ((source, lines, causes), members) in fold(checks, lines) {
+        let verdict = match (source, lines.is_empty()) {
+            (None, _) => Text::dim("not compared: we have no template for it"),
+            (Some(source), is_same) => {
+                let source = match source {
+                    Source::Tags => "from tags",
+                    Source::Live => "from a live node",
+                    Source::Cached => "cached",
+                };
+                let verdict = if is_same {
+                    Text::new(Tone::Good, "the same")
+                } else {
+                    Text::new(Tone::Warn, format!("differs. Likely cause: {causes}"))
+                };
+                Text::dim(format!("({source}) ")) + verdict
+            }
+        };
+        page.row("  ", Text::plain(format!("{} ", some_of(members.iter().map(|check| check.group), 4))) + verdict);
+        details(page, 4, &lines.into_iter().map(Detail::from).collect::<Vec<_>>(), most, false);
+    }
+}
+
+fn coverage(input: &Coverage) -> Text {
+    let (form, unit) = match input.form {
+        Form::Log => ("autoscaler log", "line"),
+        Form::Watch => ("watch stream", "change"),
+        Form::Dump => ("dump", "object"),
+        Form::Events => ("Events", "Event"),
+        Form::Status => ("autoscaler status", "report"),
+        Form::Snapshot => ("/snapshotz", "template"),
+        Form::Activities => ("scaling activities", "record"),
+    };
+    let routine = if input.routine > 0 { format!(", {} of no bearing", input.routine) } else { String::new() };
+    let unread = input.first_unread.as_ref().map(|first| {
+        let line = first.place().map(|place| format!(" (the first at line {})", place.line())).unwrap_or_default();
+        Text::new(Tone::Warn, format!(", {} not understood{line}", input.unread))
+    });
+    Text::dim(format!("{form}, {} used{routine}", counted(input.used, unit))) + unread.unwrap_or_default()
+}

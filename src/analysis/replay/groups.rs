@@ -1,0 +1,271 @@
+//! Node groups as the recordings show them: sizes, limits, scale-ups and failures.
+
+use std::sync::Arc;
+
+use super::Replay;
+use super::report::{At, Detail, Kind, Sample};
+use crate::cluster::GroupId;
+use crate::input::recordings::fact::Fact;
+use crate::model::node::Node;
+use crate::model::time::{Seconds, Time, duration};
+use crate::model::workload::Id;
+use crate::source::{Notice, Sym};
+
+/// The autoscaler reads its groups again every minute, so what it logs this soon held from the start.
+const FIRST_REFRESH: Seconds = 120;
+
+/// The log, its copy of the Event and the Event itself all tell of one scale-up within this time.
+const SAME_SCALE_UP: Seconds = 30;
+
+#[derive(Default)]
+pub(super) struct GroupLog {
+    /// None for a group that the input does not define.
+    pub id: Option<GroupId>,
+    pub size: Option<u32>,
+    /// The minimum and maximum.
+    pub limits: Option<(u32, u32)>,
+    pub first_limits: Option<(u32, u32)>,
+    pub limit_changes: Vec<LimitChange>,
+    limits_seen: Option<Time>,
+    pub sizes: Vec<Sample>,
+    /// Nodes that were asked for and have not come.
+    pub coming: u32,
+    pub purchases: Vec<Purchase>,
+    /// The earliest time from which it can have had a Ready node, where no watch tells.
+    pub live_since: Option<Time>,
+    pub last_done: Option<Time>,
+    /// When it last went to zero, and when a restart then lost the memory of its nodes.
+    pub emptied: Option<Time>,
+    pub forgotten: Option<Time>,
+    pub failures: Vec<Detail>,
+    /// A recorded node of the group, as it was when Ready.
+    pub sample: Option<Arc<Node>>,
+    pub is_mentioned: bool,
+}
+
+pub(super) struct LimitChange {
+    /// When the old limits were last seen, and the new ones first.
+    pub after: Time,
+    pub by: Time,
+    pub min: u32,
+    pub max: u32,
+}
+
+pub(super) struct Purchase {
+    pub at: Time,
+    pub from: Option<u32>,
+    pub to: u32,
+    pub entry: usize,
+    pub workloads: Vec<Id>,
+    /// How long its first node took.
+    pub boot_time: Option<Seconds>,
+}
+
+impl Replay<'_> {
+    /// Starts each group at the size and limits first recorded, since its definition may be from any other time.
+    pub(super) fn prepare_groups(&mut self) {
+        for (id, group) in self.world.groups.iter().filter(|(_, group)| group.is_kubernetes) {
+            let (size, limits) = (Some(group.size), Some((group.min, group.max)));
+            self.groups.insert(group.name, GroupLog { id: Some(id), size, limits, ..GroupLog::default() });
+        }
+        let (mut sized, mut limited) = (Vec::new(), Vec::new());
+        let began = self.recordings.logged.iter().map(|span| *span.start()).min();
+        let mut is_untouched = true;
+        for record in &self.recordings.records {
+            let is_early = began.is_some_and(|began| record.at.second() <= began + FIRST_REFRESH);
+            let (group, size, limits) = match record.fact {
+                Fact::Bounds { group, min, max, size } if is_early => (group, Some(size), Some((min, max))),
+                Fact::ScaleUp { group, from, .. } => (group, from, None),
+                Fact::Removing { .. } | Fact::NodeGone { .. } | Fact::InstanceEnded { .. } => {
+                    is_untouched = false;
+                    continue;
+                }
+                _ => continue,
+            };
+            let name = self.group_name(group);
+            if size.is_some() && is_untouched && !sized.contains(&name) {
+                sized.push(name);
+                self.group(name).size = size;
+            }
+            if let Some((min, max)) = limits.filter(|_| !limited.contains(&name)) {
+                limited.push(name);
+                self.origin = record.origin.clone();
+                self.warn_if_redefined(name, min, max);
+                self.group(name).limits = limits;
+            }
+        }
+        for name in self.groups.keys().copied().collect::<Vec<_>>() {
+            let group = self.group(name);
+            group.first_limits = group.limits;
+            group.live_since = group.size.filter(|size| *size > 0).map(|_| 0);
+            self.group_changed(name);
+        }
+    }
+
+    fn warn_if_redefined(&mut self, name: Sym, min: u32, max: u32) {
+        let Some(defined) = self.group(name).id.map(|id| &self.world.groups[id]) else { return };
+        if (defined.min, defined.max) != (min, max) {
+            let message = format!(
+                "group {name} is defined with sizes {} to {} but was recorded with {min} to {max}; \
+                 the definition is from another time, and may already hold the fix",
+                defined.min, defined.max
+            );
+            self.warnings.push(Notice::at(&defined.definition.origin, message));
+        }
+    }
+
+    /// Our name for the group that a recording calls `recorded`.
+    pub(super) fn group_name(&mut self, recorded: Sym) -> Sym {
+        let defined = || {
+            let groups = || self.world.groups.values().iter();
+            let prefix_length = |group: &&crate::autoscaler::Group| {
+                let definition = &group.definition;
+                let managed = definition.managed.as_ref().map(|managed| format!("eks-{}-", managed.name));
+                let prefixes = definition.asg_name_prefix.map(|prefix| prefix.to_string()).into_iter().chain(managed);
+                let pool = definition
+                    .gke
+                    .as_ref()
+                    .and_then(|pool| pool.name)
+                    .filter(|pool| recorded.contains(&format!("-{pool}-")));
+                prefixes
+                    .filter(|prefix| recorded.starts_with(prefix))
+                    .map(|prefix| prefix.len())
+                    .chain(pool.map(|pool| pool.len()))
+                    .max()
+            };
+            let exact = groups().find(|group| group.definition.cloud_name() == recorded);
+            exact
+                .or_else(|| groups().filter(|group| prefix_length(group).is_some()).max_by_key(prefix_length))
+                .map(|group| group.name)
+        };
+        let name = if self.groups.contains_key(&recorded) { recorded } else { defined().unwrap_or(recorded) };
+        self.group(name).is_mentioned = true;
+        name
+    }
+
+    pub(super) fn group(&mut self, name: Sym) -> &mut GroupLog {
+        self.groups.entry(name).or_default()
+    }
+
+    pub(super) fn set_size(&mut self, name: Sym, size: u32) {
+        let group = self.group(name);
+        let was = group.size.replace(size);
+        group.coming = group.coming.min(size);
+        if size <= group.coming && group.live_since.is_some() {
+            // The autoscaler keeps a copy of the last node that it saw.
+            self.refresh_templates();
+            self.group(name).live_since = None;
+        }
+        if size == 0 && was.is_some_and(|was| was > 0) {
+            self.group(name).emptied = Some(self.world.now);
+        }
+        self.group_changed(name);
+    }
+
+    fn group_changed(&mut self, name: Sym) {
+        let at = At(self.world.now.max(self.start));
+        let group = self.groups.entry(name).or_default();
+        if let Some(count) = group.size.filter(|size| group.sizes.last().is_none_or(|last| last.count != *size)) {
+            group.sizes.push(Sample { at, count });
+        }
+        if let (Some(id), Some(size), Some((min, max))) = (group.id, group.size, group.limits) {
+            let emulated = &mut self.world.groups[id];
+            (emulated.size, emulated.min, emulated.max) = (size, min, max);
+        }
+    }
+
+    pub(super) fn bounds(&mut self, group: Sym, min: u32, max: u32, size: u32) {
+        let name = self.group_name(group);
+        let (now, start) = (self.world.now, self.start);
+        let group = self.group(name);
+        let (seen, old) = (group.limits_seen.replace(now), group.limits.replace((min, max)));
+        let summary = match old {
+            Some(old) if old == (min, max) => None,
+            Some((old_min, old_max)) => {
+                group.limit_changes.push(LimitChange { after: seen.unwrap_or(start), by: now, min, max });
+                let was = if seen.is_some() { "they were" } else { "its definition says" };
+                Some(format!("{name} has size {size} and limits {min} to {max}; {was} {old_min} to {old_max}"))
+            }
+            None => Some(format!("{name} has size {size} and limits {min} to {max}")),
+        };
+        match summary {
+            Some(summary) => {
+                self.note(Kind::GroupChanged, summary).group = Some(name);
+                self.set_size(name, size);
+            }
+            None => self.resized(name, size),
+        }
+    }
+
+    pub(super) fn resized(&mut self, group: Sym, size: u32) {
+        let name = self.group_name(group);
+        let is_removing = self
+            .nodes
+            .all
+            .iter()
+            .any(|node| node.group == Some(name) && node.removing.is_some() && node.gone.is_none());
+        if let Some(was) = self.group(name).size.filter(|was| *was != size && !is_removing) {
+            self.note(Kind::GroupChanged, format!("{name} has size {size}; it was {was}")).group = Some(name);
+        }
+        self.set_size(name, size);
+    }
+
+    pub(super) fn scale_up(&mut self, group: Sym, from: Option<u32>, to: u32, max: Option<u32>) {
+        let (name, now) = (self.group_name(group), self.world.now);
+        let group = self.group(name);
+        let is_known = |known: &Purchase| known.to == to && now - known.at <= SAME_SCALE_UP;
+        if group.purchases.iter().rev().take(8).any(is_known) {
+            return;
+        }
+        let from = from.or(group.size.filter(|size| *size < to));
+        let is_alone = self.groups.values().all(|group| group.coming == 0);
+        let group = self.group(name);
+        group.limits = max.map(|max| (group.limits.map_or(0, |(min, _)| min.min(max)), max)).or(group.limits);
+        from.into_iter().for_each(|from| self.set_size(name, from));
+        let difference = is_alone.then(|| self.compare_scale_up(name, to)).flatten();
+        let entry = self.timeline.len();
+        let summary = from.map_or_else(|| format!("{name} to {to}"), |from| format!("{name} {from} → {to}"));
+        let note = self.note(Kind::ScaleUp, summary);
+        (note.group, note.differences) = (Some(name), Vec::from_iter(difference));
+        let group = self.group(name);
+        group.coming += from.map_or(1, |from| to.saturating_sub(from));
+        group.purchases.push(Purchase { at: now, from, to, entry, workloads: Vec::new(), boot_time: None });
+        self.set_size(name, to);
+        self.round.likely_helped(name, &self.pods).into_iter().for_each(|pod| self.helped(pod, name));
+    }
+
+    pub(super) fn scale_up_done(&mut self, group: Sym) {
+        let (name, now, earliest) = (self.group_name(group), self.world.now, self.round.previous);
+        let group = self.group(name);
+        (group.coming, group.last_done) = (0, Some(now));
+        group.live_since.get_or_insert(earliest.unwrap_or(now));
+        let Some(purchase) = group.purchases.last_mut().filter(|purchase| purchase.boot_time.is_none()) else { return };
+        let took = now - purchase.at;
+        // The node came at some time after the loop before this one.
+        purchase.boot_time = Some(earliest.map_or(took, |earliest| (earliest - purchase.at + 1).clamp(0, took)));
+        if !self.recordings.watches_nodes {
+            let note =
+                self.note(Kind::NodeJoined, format!("{name} has its new nodes, {} after the scale-up", duration(took)));
+            (note.group, note.precision) = (Some(name), super::report::Precision::NotAfter);
+        }
+    }
+
+    /// A launch that failed, or the backoff that follows.
+    pub(super) fn group_failed(&mut self, kind: Kind, group: Sym, why: &str) {
+        let name = self.group_name(group);
+        let subject = Id { name, ..Id::default() };
+        self.group(name).coming = 0;
+        if self.repeat(kind, subject, why, None, 900).is_some() {
+            return;
+        }
+        let summary = match kind {
+            Kind::Backoff if why.starts_with("until") => format!("{name} is not tried again {why}"),
+            Kind::Backoff => format!("{name} is in backoff{}{why}", if why.is_empty() { "" } else { ": " }),
+            _ => format!("{name}: {why}"),
+        };
+        let detail = Detail { text: format!("at {}, {summary}", self.now()), origins: vec![self.origin.clone()] };
+        self.group(name).failures.push(detail);
+        self.note_about(kind, subject, why.to_owned(), summary).group = Some(name);
+        self.blame_failed_launch(name);
+    }
+}

@@ -1,0 +1,335 @@
+//! The emulator's verdict at a recorded moment, held against what was recorded.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::refusals::{Said, as_logged};
+use super::report::{Detail, Difference};
+use super::{Replay, list};
+use crate::analysis::explain::{self, Explainer, GroupVerdict, MAX_LISTED_NODES, Outcome, PodReport};
+use crate::analysis::subjects::Subject;
+use crate::autoscaler::limits::Limit;
+use crate::autoscaler::templates::Source;
+use crate::autoscaler::{Autoscaler, Skip};
+use crate::cluster::ClassId;
+use crate::input::recordings::fact::Skipped;
+use crate::model::node::Node;
+use crate::model::workload::Kind;
+use crate::scheduler::{Plugin, Verdict};
+use crate::source::Sym;
+
+const NEWER_DEFINITION: &str = "the group's definition or the manifest has changed since, and may already hold the fix";
+
+impl Replay<'_> {
+    /// Lets the emulator's autoscaler look at the nodes. Without a watch, a group that has any gets a stand-in.
+    pub(super) fn refresh_templates(&mut self) {
+        self.sync_pods();
+        let mut stand_ins = Vec::new();
+        for group in self.groups.values().filter(|_| !self.recordings.watches_nodes) {
+            let Some((id, since)) = group.id.zip(group.live_since) else { continue };
+            if self.world.nodes_of(id).next().is_none() {
+                let real = &self.world.groups[id].settled[0];
+                let node = Arc::new(Node { ready: true, ready_since: Some(since), ..Node::clone(real) });
+                let node = explain::boot(&mut self.world.cluster, &node, self.world.settings.version, |_, _| true);
+                self.world.cluster.set_group(node, Some(id));
+                stand_ins.push(node);
+            }
+        }
+        self.autoscaler.observe(&mut self.world);
+        stand_ins.into_iter().for_each(|node| self.world.cluster.remove_node(node));
+    }
+
+    fn subject(&mut self, at: usize) -> Option<Subject> {
+        self.refresh_templates();
+        let (pod, cluster) = (&self.pods.all[at], &mut self.world.cluster);
+        let spec = pod.class.as_ref()?;
+        let known = cluster.find_pod(pod.id);
+        let class: ClassId = known.map(|known| cluster.pod(known).class).unwrap_or_else(|| cluster.register(spec));
+        let kind = match spec.owner.map_or(Kind::Pod, |owner| owner.kind) {
+            Kind::ReplicaSet => Kind::Deployment,
+            kind => kind,
+        };
+        Some(Subject { id: pod.workload, kind, class, pods: Vec::from_iter(known), origin: spec.origin.clone() })
+    }
+
+    fn explain(&mut self, subject: &Subject, from_tags: bool) -> PodReport {
+        let (cluster, view) = self.world.split();
+        let autoscaler = if from_tags { &self.from_tags } else { &self.autoscaler };
+        let lists_nodes = cluster.nodes().count() <= MAX_LISTED_NODES;
+        let mut report = Explainer::new(cluster, view, autoscaler).explain(cluster, subject, lists_nodes);
+        // A recorded node settles what the definition leaves open.
+        for verdict in report.groups.iter_mut().filter(|verdict| verdict.real.fits.is_none()) {
+            if let Some(sample) = self.groups.get(&verdict.name).and_then(|group| group.sample.as_ref()) {
+                verdict.real = explain::on_real_node(cluster, sample, subject.class, view.settings.version);
+                verdict.real_variants.clear();
+            }
+        }
+        report.count = report.count.max(1);
+        report
+    }
+
+    fn keep(&mut self, report: PodReport, entry: usize) -> usize {
+        self.timeline[entry].explanation.get_or_insert(self.explanations.len());
+        self.explanations.push(report);
+        self.explanations.len() - 1
+    }
+
+    /// Whether the autoscaler can remember a node of this group from before the recordings.
+    fn may_remember_unseen(&self) -> bool {
+        self.starts.is_empty()
+    }
+
+    pub(super) fn judge_refusal(&mut self, at: usize, said: &BTreeMap<Sym, Said>, reasons: Option<Sym>, entry: usize) {
+        let subject = self.subject(at).filter(|_| !self.world.groups.values().is_empty());
+        let Some(subject) = subject else {
+            let mut details = as_logged(said, |_| true);
+            details.extend(reasons.filter(|_| said.is_empty()).map(|reasons| Detail::from(reasons.to_string())));
+            self.timeline[entry].details = details;
+            return self.blame_without_model(at, said, reasons, entry);
+        };
+        let (mut report, mut tags) = (self.explain(&subject, false), self.explain(&subject, true));
+        let counted = from_counts(&report, said, reasons);
+        let (mut differences, mut contested) = (Vec::new(), Vec::new());
+        for (verdict, from_tags) in report.groups.iter_mut().zip(tags.groups.drain(..)) {
+            let name = verdict.name;
+            let difference = match said.get(&name).copied().or(counted.filter(|_| would_scale(verdict))) {
+                Some(Said::Skipped(why)) => self.take_skip(verdict, why),
+                Some(Said::Refused { predicate, .. }) => {
+                    (verdict.skipped, verdict.skipped_detail) = (None, None);
+                    self.take_refusal(verdict, from_tags.template, predicate)
+                }
+                None if !would_scale(verdict) => None,
+                None if !said.is_empty() && !self.groups.get(&name).is_some_and(|group| group.is_mentioned) => {
+                    Some(Difference {
+                        expected: format!("a scale-up of {name}"),
+                        likely_cause: "the log never names that group: it was not discovered, or did not exist yet"
+                            .to_owned(),
+                    })
+                }
+                None => self.take_refusal(verdict, from_tags.template, Sym::default()),
+            };
+            contested.extend(would_scale(verdict).then_some(name));
+            differences.extend(difference);
+        }
+        report.outcome = match report.groups.iter().any(|verdict| verdict.outcome() == Outcome::NoScaleUp) {
+            _ if !contested.is_empty() => Outcome::Unknown,
+            true => Outcome::NoScaleUp,
+            false => Outcome::Unschedulable,
+        };
+        let mut details = group_lines(&report, said);
+        details.extend(as_logged(said, |group| self.groups[&group].id.is_none()));
+        details
+            .extend(reasons.filter(|_| said.is_empty()).map(|reasons| Detail::from(format!("logged as: {reasons}"))));
+        (self.timeline[entry].details, self.timeline[entry].differences) = (details, differences);
+        let explanation = self.keep(report, entry);
+        self.blame_refusal(explanation, entry, true);
+    }
+
+    /// The log's word on why a group was passed over stands.
+    fn take_skip(&self, verdict: &mut GroupVerdict, why: Skipped) -> Option<Difference> {
+        let skip = match (why, verdict.skipped) {
+            (Skipped::ClusterLimit, Some(Skip::ClusterLimit(_))) | (Skipped::MaxSize, Some(Skip::MaxSize)) => {
+                return None;
+            }
+            (Skipped::ClusterLimit, _) => Skip::ClusterLimit(Limit::Nodes),
+            (Skipped::MaxSize, _) => Skip::MaxSize,
+            (Skipped::Backoff, _) => Skip::Backoff,
+            (Skipped::Unhealthy, _) => Skip::Unhealthy,
+        };
+        (verdict.skipped, verdict.skipped_detail) = (Some(skip), Some(Said::Skipped(why).words()));
+        let group = self.groups.get(&verdict.name)?;
+        let (size, (_, max)) = group.size.zip(group.limits).filter(|_| why == Skipped::MaxSize)?;
+        Some(Difference {
+            expected: format!("room in {}, at {size} of {max} nodes", verdict.name),
+            likely_cause: "its size or maximum was not then what its definition says, which may already hold the fix"
+                .to_owned(),
+        })
+    }
+
+    /// Where our template takes a pod that upstream's refused, puts in its place a template that would have refused.
+    fn take_refusal(&self, verdict: &mut GroupVerdict, from_tags: Verdict, predicate: Sym) -> Option<Difference> {
+        let name = verdict.name;
+        let agrees = |verdict: &Verdict| {
+            verdict.failures.iter().any(|failure| predicate.is_empty() || predicate == &*failure.plugin.to_string())
+        };
+        if agrees(&verdict.template) || verdict.template.fits.is_none() || verdict.source.is_none() {
+            return None;
+        }
+        let expected = match verdict.template.failures.first() {
+            Some(failure) => format!("{name} to refuse the pod for {}, not for {predicate}", failure.plugin),
+            None => format!("the template of {name} to take the pod"),
+        };
+        let is_from_tags = verdict.source == Some(Source::Tags);
+        let likely_cause = if !is_from_tags && agrees(&from_tags) {
+            (verdict.template, verdict.source) = (from_tags, Some(Source::Tags));
+            "the autoscaler had no node of the group to copy, and went by its tags".to_owned()
+        } else if is_from_tags && agrees(&verdict.real) && self.may_remember_unseen() {
+            (verdict.template, verdict.source) = (verdict.real.clone(), Some(Source::Cached));
+            "a cached template: the autoscaler remembered a node from before the recordings".to_owned()
+        } else if predicate == &*Plugin::NodeResourcesFit.to_string()
+            && self.world.cluster.daemon_sets().next().is_none()
+        {
+            format!("DaemonSets that the input lacks take up the room; or {NEWER_DEFINITION}")
+        } else if self.may_remember_unseen() || !is_from_tags {
+            format!("a stale cached template, copied from an older node of the group; or {NEWER_DEFINITION}")
+        } else {
+            NEWER_DEFINITION.to_owned()
+        };
+        Some(Difference { expected, likely_cause })
+    }
+
+    pub(super) fn judge_scale_up(&mut self, at: usize, name: Sym, from: Option<u32>, entry: usize) {
+        let Some((id, subject)) = self.groups[&name].id.zip(self.subject(at)) else { return };
+        let size = self.world.groups[id].size;
+        self.world.groups[id].size = from.unwrap_or(0);
+        let report = self.explain(&subject, false);
+        self.world.groups[id].size = size;
+        let Some(verdict) = report.groups.iter().find(|verdict| verdict.name == name) else { return };
+        let is_wasted =
+            verdict.outcome() == Outcome::ScaleUpWasted && verdict.real_verdicts().all(|real| real.fits == Some(false));
+        // Without a watch, the moment at which a new node becomes the template is known only to within a loop.
+        let is_in_doubt = self.groups[&name]
+            .live_since
+            .is_some_and(|since| self.world.now - since <= 60 + 2 * self.world.settings.scan_interval);
+        if verdict.template.fits == Some(false)
+            && verdict.source.is_some()
+            && (self.recordings.watches_nodes || !is_in_doubt)
+        {
+            let likely_cause = match verdict.source {
+                Some(Source::Tags) if verdict.real.fits != Some(false) && self.may_remember_unseen() => {
+                    "a cached template: the autoscaler remembered a node from before the recordings, and will not after a restart"
+                }
+                Some(Source::Tags) => NEWER_DEFINITION,
+                _ => {
+                    "the autoscaler went by the group's tags, or by a stale cached template, and not by the node that we copied"
+                }
+            };
+            let expected = format!("no scale-up of {name} for {}: {}", subject.id, clauses(&verdict.template));
+            self.timeline[entry].differences = vec![Difference { expected, likely_cause: likely_cause.to_owned() }];
+        }
+        let real = verdict.real.clone();
+        if is_wasted {
+            let text = format!("its template takes the pod, and its real node will not: {}", clauses(&real));
+            self.timeline[entry].details.push(detail(text, &real));
+        }
+        let explanation = self.keep(report, entry);
+        if is_wasted {
+            self.blame_waste(subject.id, name, &real, explanation);
+        }
+    }
+
+    /// Runs the emulator's own loop, where watches give it the whole cluster.
+    pub(super) fn compare_scale_up(&mut self, name: Sym, to: u32) -> Option<Difference> {
+        if !(self.recordings.watches_nodes && self.recordings.watches_pods)
+            || self.groups.values().any(|group| group.id.is_none())
+        {
+            return None;
+        }
+        self.refresh_templates();
+        let mut autoscaler = Autoscaler::new(&self.world.settings, self.world.now, 0);
+        autoscaler.templates = self.autoscaler.templates.clone();
+        let ours = autoscaler.run(&mut self.world, &[]).scale_ups.into_iter().next()?;
+        let step_name = |step: &crate::autoscaler::scale_up::Step| self.world.groups[step.group].name;
+        if ours.alternatives.contains(&name) || ours.steps.iter().any(|step| step_name(step) == name && step.to == to) {
+            return None;
+        }
+        let steps: Vec<String> =
+            ours.steps.iter().map(|step| format!("{} {} → {}", step_name(step), step.from, step.to)).collect();
+        let likely_cause = match ours.steps.iter().any(|step| step_name(step) == name) {
+            true => "pods that were too new for that loop, DaemonSets that the input lacks, or a stale cached template",
+            false => "another --expander or other priorities than ours, or a group in backoff",
+        };
+        Some(Difference { expected: format!("a scale-up of {}", list(&steps)), likely_cause: likely_cause.to_owned() })
+    }
+
+    pub(super) fn judge_scheduler(&mut self, at: usize, entry: usize) {
+        let Some(subject) = self.subject(at) else { return };
+        let report = self.explain(&subject, false);
+        let nodes = report.nodes.iter().flatten().filter(|_| self.recordings.watches_nodes);
+        let (fitting, refusing): (Vec<_>, Vec<_>) = nodes.partition(|node| node.verdict.failures.is_empty());
+        self.timeline[entry].details =
+            folded(refusing.iter().map(|node| (node.name, detail(clauses(&node.verdict), &node.verdict))));
+        let fitting: Vec<Sym> =
+            fitting.iter().filter(|node| node.verdict.fits == Some(true)).map(|node| node.name).collect();
+        if !fitting.is_empty() && self.recordings.watches_pods && report.ignored.is_none() {
+            self.timeline[entry].differences.push(Difference {
+                expected: format!("the pod to fit {}", list(&fitting)),
+                likely_cause: "the node changed within that second, or holds pods or volumes that the recordings lack"
+                    .to_owned(),
+            });
+        }
+        let bought: Vec<(Sym, Verdict)> =
+            refusing.iter().filter_map(|node| self.bought_in_vain(&subject, node.name, &node.verdict)).collect();
+        let explanation = self.keep(report, entry);
+        bought.iter().for_each(|(group, verdict)| self.blame_waste(subject.id, *group, verdict, explanation));
+        self.blame_refusal(explanation, entry, false);
+    }
+}
+
+fn would_scale(verdict: &GroupVerdict) -> bool {
+    verdict.skipped.is_none() && verdict.template.fits == Some(true)
+}
+
+/// An Event only counts reasons. One that no group of ours accounts for is of the one group that we would scale.
+fn from_counts(report: &PodReport, said: &BTreeMap<Sym, Said>, reasons: Option<Sym>) -> Option<Said> {
+    let open = report.groups.iter().filter(|verdict| would_scale(verdict) && !said.contains_key(&verdict.name)).count();
+    let kinds = [
+        ("max node group size", Skipped::MaxSize, Skip::MaxSize),
+        ("in backoff", Skipped::Backoff, Skip::Backoff),
+        ("not ready for", Skipped::Unhealthy, Skip::Unhealthy),
+    ];
+    let is_unaccounted = |(words, why, skip): &(&str, Skipped, Skip)| {
+        let count = reasons.and_then(|reasons| {
+            reasons.as_str().split(", ").find(|part| part.contains(words))?.split(' ').next()?.parse().ok()
+        });
+        let is_known = |verdict: &&GroupVerdict| {
+            verdict.skipped == Some(*skip) || said.get(&verdict.name) == Some(&Said::Skipped(*why))
+        };
+        count.is_some_and(|count: usize| count >= report.groups.iter().filter(is_known).count() + open)
+    };
+    kinds.into_iter().find(is_unaccounted).map(|(_, why, _)| Said::Skipped(why))
+}
+
+pub(super) fn clauses(verdict: &Verdict) -> String {
+    let failures = verdict.failures.iter().map(|failure| format!("{}: {}", failure.plugin, failure.detail()));
+    failures.collect::<Vec<_>>().join("; ")
+}
+
+pub(super) fn detail(text: String, verdict: &Verdict) -> Detail {
+    Detail { text, origins: verdict.clauses().take(1).flat_map(|clause| clause.origins.first().cloned()).collect() }
+}
+
+/// One line for all the names that have the same text, in order of first appearance.
+fn folded(lines: impl Iterator<Item = (Sym, Detail)>) -> Vec<Detail> {
+    let mut all: Vec<(Vec<Sym>, Detail)> = Vec::new();
+    for (name, line) in lines {
+        match all.iter_mut().find(|(_, known)| known.text == line.text) {
+            Some((names, _)) => names.push(name),
+            None => all.push((vec![name], line)),
+        }
+    }
+    all.into_iter().map(|(names, line)| Detail { text: format!("{}: {}", list(&names), line.text), ..line }).collect()
+}
+
+/// Why each group added no node, those whose real node would take the pod first.
+pub(super) fn group_lines(report: &PodReport, said: &BTreeMap<Sym, Said>) -> Vec<Detail> {
+    let mut groups: Vec<&GroupVerdict> =
+        report.groups.iter().filter(|verdict| verdict.skipped != Some(Skip::NotKubernetes)).collect();
+    groups.sort_by_key(|verdict| (verdict.outcome() == Outcome::Unschedulable, verdict.template.clauses().count()));
+    let line = |verdict: &&GroupVerdict| {
+        let source = match verdict.source {
+            Some(Source::Live) => "copy of a live node",
+            Some(Source::Cached) => "cached template",
+            _ => "template from tags",
+        };
+        let refusal =
+            (!verdict.template.failures.is_empty()).then(|| format!("{} ({source})", clauses(&verdict.template)));
+        let logged = || said.get(&verdict.name).map(|said| said.words());
+        let text = match (verdict.skipped_detail.clone(), refusal) {
+            (Some(skip), Some(refusal)) => format!("{skip}; also {refusal}"),
+            (skip, refusal) => skip.or(refusal).or_else(logged)?,
+        };
+        Some((verdict.name, detail(text, &verdict.template)))
+    };
+    folded(groups.iter().filter_map(line))
+}

@@ -1,0 +1,209 @@
+//! The scheduler's and the autoscaler's refusals, gathered from their lines and folded.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Replay;
+use super::pods::{Phase, PodLog, Pods};
+use super::report::{Detail, Kind};
+use crate::input::recordings::fact::Skipped;
+use crate::model::time::{Seconds, Time};
+use crate::model::workload::Id;
+use crate::source::Sym;
+
+/// An Event reports on a loop that ran at most this long before it.
+const FRESH: Seconds = 30;
+
+/// What the log says of the autoscaler's latest loop.
+#[derive(Default)]
+pub(super) struct Round {
+    pub began: Option<Time>,
+    pub previous: Option<Time>,
+    /// The lines below are from an earlier loop. They stay until this one has some, as Events are logged late.
+    is_stale: bool,
+    heard: Time,
+    pods: Vec<usize>,
+    refusals: FxHashMap<Id, BTreeMap<Sym, Said>>,
+    skips: BTreeMap<Sym, Said>,
+}
+
+/// What the log says of one group and one workload.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Said {
+    Refused { predicate: Sym, reason: Sym },
+    Skipped(Skipped),
+}
+
+impl Said {
+    pub fn words(self) -> String {
+        match self {
+            Self::Refused { reason, .. } => format!("its template refused the pod: {reason}"),
+            Self::Skipped(Skipped::MaxSize) => "at its maximum size".to_owned(),
+            Self::Skipped(Skipped::Backoff) => "in backoff after a failed scale-up".to_owned(),
+            Self::Skipped(Skipped::Unhealthy) => "not ready for a scale-up".to_owned(),
+            Self::Skipped(Skipped::ClusterLimit) => "one more node would exceed a limit of the cluster".to_owned(),
+        }
+    }
+}
+
+impl Round {
+    pub fn begin(&mut self, now: Time) {
+        (self.previous, self.began, self.is_stale) = (self.began, Some(now), true);
+    }
+
+    fn hear(&mut self, now: Time) -> &mut Self {
+        // A log that was filtered by pod name has no line for the start of a loop.
+        if self.is_stale || (self.began.is_none() && now - self.heard > 2) {
+            *self = Self { began: self.began, previous: self.previous, ..Self::default() };
+        }
+        self.heard = now;
+        self
+    }
+
+    fn said(&self, workload: Id, now: Time) -> BTreeMap<Sym, Said> {
+        let all = self.skips.iter().chain(self.refusals.get(&workload).into_iter().flatten());
+        all.filter(|_| now - self.heard <= FRESH).map(|(group, said)| (*group, *said)).collect()
+    }
+
+    /// The pods that a scale-up of `group` in this loop was for, as far as the log's detail tells.
+    pub fn likely_helped(&self, group: Sym, pods: &Pods) -> Vec<Id> {
+        let waiting = || self.pods.iter().map(|at| &pods.all[*at]);
+        let is_plain =
+            !self.refusals.is_empty() || waiting().map(|pod| pod.workload).collect::<FxHashSet<_>>().len() == 1;
+        let was_refused =
+            |pod: &&PodLog| self.refusals.get(&pod.workload).is_some_and(|groups| groups.contains_key(&group));
+        waiting().filter(|pod| is_plain && !self.is_stale && !was_refused(pod)).map(|pod| pod.id).collect()
+    }
+}
+
+impl Replay<'_> {
+    fn logged_pod(&mut self, id: Id) -> Option<usize> {
+        let at = self.waiting_pod(id)?;
+        let pod = &mut self.pods.all[at];
+        (pod.was_refused, pod.last_logged) = (true, Some(self.world.now));
+        Some(at)
+    }
+
+    pub(super) fn unschedulable(&mut self, id: Id) {
+        let at = self.logged_pod(id);
+        let round = self.round.hear(self.world.now);
+        round.pods.extend(at.filter(|at| !round.pods.contains(at)));
+    }
+
+    pub(super) fn template_refused(&mut self, id: Id, group: Sym, predicate: Sym, reason: Sym) {
+        self.unschedulable(id);
+        let (at, group) = (self.pod_named(id), self.group_name(group));
+        self.round
+            .refusals
+            .entry(self.pods.all[at].workload)
+            .or_default()
+            .insert(group, Said::Refused { predicate, reason });
+    }
+
+    pub(super) fn skipped(&mut self, group: Sym, why: Skipped) {
+        let group = self.group_name(group);
+        self.round.hear(self.world.now).skips.insert(group, Said::Skipped(why));
+    }
+
+    pub(super) fn no_options(&mut self) {
+        for at in self.round.hear(self.world.now).pods.clone() {
+            self.autoscaler_refused(self.pods.all[at].id, None);
+        }
+    }
+
+    pub(super) fn awaits(&mut self, id: Id, group: Sym) {
+        let (Some(at), name) = (self.logged_pod(id), self.group_name(group)) else { return };
+        let PodLog { id, workload, phase, .. } = self.pods.all[at];
+        if self.groups[&name].coming > 0 || matches!(phase, Some(Phase::Other | Phase::Booting)) {
+            self.pods.all[at].enter(Some(Phase::Booting), self.world.now);
+        } else if self.repeat(Kind::NodeAwaited, workload, &name, Some(id), Time::MAX).is_none() {
+            let summary = format!("is promised a node that {name} lacks for its desired size; no scale-up is recorded");
+            let entry = self.note_about(Kind::NodeAwaited, workload, name.to_string(), summary);
+            (entry.workload, entry.pods, entry.group) = (Some(workload), vec![id], Some(name));
+        }
+    }
+
+    /// Ties a pod to the latest scale-up of a group.
+    pub(super) fn helped(&mut self, id: Id, group: Sym) {
+        let (Some(at), name) = (self.waiting_pod(id), self.group_name(group)) else { return };
+        let (now, pod) = (self.world.now, &mut self.pods.all[at]);
+        pod.was_refused = true;
+        pod.enter(Some(Phase::Booting), now);
+        let PodLog { id, workload, .. } = *pod;
+        self.latest.remove(&(Kind::AutoscalerRefused, workload));
+        let Some(purchase) = self.groups.entry(name).or_default().purchases.last_mut() else { return };
+        let (entry, from, is_new) = (purchase.entry, purchase.from, !purchase.workloads.contains(&workload));
+        let note = &mut self.timeline[entry];
+        note.pods.extend(Some(id).filter(|id| !note.pods.contains(id)));
+        if is_new {
+            purchase.workloads.push(workload);
+            note.workload = Some(workload).filter(|_| purchase.workloads.len() == 1);
+            let sizes = note.summary.split(" for ").next().unwrap_or_default();
+            note.summary = format!("{sizes} for {}", super::list(&purchase.workloads));
+            self.judge_scale_up(at, name, from, entry);
+        }
+    }
+
+    /// `reasons` are the counts in a NotTriggerScaleUp Event.
+    pub(super) fn autoscaler_refused(&mut self, id: Id, reasons: Option<Sym>) {
+        let Some(at) = self.waiting_pod(id) else { return };
+        let (PodLog { id, workload, .. }, now) = (&self.pods.all[at], self.world.now);
+        let (id, workload) = (*id, *workload);
+        let said = self.round.said(workload, now);
+        let limits = said.keys().map(|group| self.groups[group].limits).collect::<Vec<_>>();
+        let signature = if said.is_empty() { format!("{reasons:?}") } else { format!("{said:?} {limits:?}") };
+        let key = (Kind::AutoscalerRefused, workload);
+        // At low verbosity a loop gives no reasons, and only its Event does: the bare line adds nothing to that.
+        let known = self.latest.get(&key).map(|(_, known)| known.clone());
+        let signature = known.filter(|_| said.is_empty() && reasons.is_none()).unwrap_or(signature);
+        let entry = self.repeat(key.0, workload, &signature, Some(id), Time::MAX).unwrap_or_else(|| {
+            let entry = self.timeline.len();
+            let note = self.note_about(key.0, workload, signature, "is refused by the autoscaler".to_owned());
+            (note.workload, note.pods) = (Some(workload), vec![id]);
+            self.judge_refusal(at, &said, reasons, entry);
+            entry
+        });
+        let is_backoff = self.refusal_repeated(workload, entry);
+        let pod = &mut self.pods.all[at];
+        pod.was_refused = true;
+        pod.enter(Some(if is_backoff { Phase::Backoff } else { Phase::Refused }), now);
+    }
+
+    pub(super) fn scheduler_refused(&mut self, id: Id, message: Sym) {
+        let Some(at) = self.waiting_pod(id) else { return };
+        self.pods.all[at].was_refused = true;
+        let PodLog { id, workload, .. } = self.pods.all[at];
+        // The counts in the message change with every node that comes or goes.
+        let signature: String = message.chars().filter(|c| !c.is_ascii_digit()).collect();
+        let is_same_wait = |(entry, _): &(usize, String)| {
+            let is_waiting = |pod: &Id| self.pods.all[self.pods.by_id[pod]].phase.is_some();
+            self.timeline[*entry].pods.iter().rev().any(is_waiting)
+        };
+        let within = if self.latest.get(&(Kind::SchedulerRefused, workload)).is_some_and(is_same_wait) {
+            Time::MAX
+        } else {
+            FRESH
+        };
+        if self.repeat(Kind::SchedulerRefused, workload, &signature, Some(id), within).is_none() {
+            let entry = self.timeline.len();
+            let note = self.note_about(
+                Kind::SchedulerRefused,
+                workload,
+                signature,
+                format!("is refused by the scheduler: {message}"),
+            );
+            (note.workload, note.pods) = (Some(workload), vec![id]);
+            self.judge_scheduler(at, entry);
+        }
+    }
+}
+
+/// Lines for groups that only the log describes.
+pub(super) fn as_logged(said: &BTreeMap<Sym, Said>, wanted: impl Fn(Sym) -> bool) -> Vec<Detail> {
+    let mut by_words: BTreeMap<String, Vec<Sym>> = BTreeMap::new();
+    said.iter()
+        .filter(|(group, _)| wanted(**group))
+        .for_each(|(group, said)| by_words.entry(said.words()).or_default().push(*group));
+    by_words.into_iter().map(|(words, groups)| format!("{}: {words}", super::list(&groups)).into()).collect()
+}
