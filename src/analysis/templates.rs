@@ -75,6 +75,11 @@ struct Origins {
 
 pub fn report(world: &mut World) -> Report {
     let autoscaler = Autoscaler::observing(world);
+    as_seen_by(&autoscaler, world)
+}
+
+/// With the templates that this autoscaler has by now, remembered ones included.
+pub fn as_seen_by(autoscaler: &Autoscaler, world: &World) -> Report {
     let skips = autoscaler.skipped(&world.cluster, world.view());
     let report = |(id, group): (_, &Group)| {
         let definition = &group.definition;

@@ -83,6 +83,7 @@ impl Skip {
     pub fn describe(self, group: &Group, settings: &Settings) -> String {
         match self {
             Self::NotKubernetes => "its tags and user data show no sign of Kubernetes".to_owned(),
+            Self::NotDiscovered if let Some(why) = group.definition.exclusion => format!("not autoscaled: {why}"),
             Self::NotDiscovered => match missing_discovery_tags(&group.definition, settings).join(", ") {
                 tags if tags.is_empty() => "no --nodes flag names it".to_owned(),
                 tags => format!("not discovered: it lacks the tag {tags}"),
@@ -135,16 +136,16 @@ pub fn missing_discovery_tags(group: &NodeGroup, settings: &Settings) -> Vec<Str
 }
 
 fn is_found_by_tags(group: &NodeGroup, settings: &Settings) -> bool {
+    if group.exclusion.is_some() || !group.is_asg() {
+        return group.exclusion.is_none();
+    }
     let discovery = &settings.discovery;
     if discovery.tags.is_empty() {
         return discovery.named.is_empty();
     }
     // A hand-written group that says nothing about discovery is there to be used.
     let is_silent = group.format == Format::Document && discovery.tags.iter().all(|(key, _)| group.tag(key).is_none());
-    is_silent
-        || group.gke.is_some()
-        || group.is_unknown(Unknown::Tags)
-        || missing_discovery_tags(group, settings).is_empty()
+    is_silent || group.is_unknown(Unknown::Tags) || missing_discovery_tags(group, settings).is_empty()
 }
 
 impl World {

@@ -49,7 +49,7 @@ pub fn write(page: &mut Page, report: &Report, all: bool) {
 }
 
 /// Nodes that stay, those that are nearest to going first.
-pub(super) fn held(page: &mut Page, mut nodes: Vec<&NodeReport>, all: bool) {
+pub fn held(page: &mut Page, mut nodes: Vec<&NodeReport>, all: bool) {
     let most = if all { usize::MAX } else { MOST_NODES };
     nodes.sort_by_key(|node| (node.blockers.iter().any(|blocker| blocker.pod.is_none()), node.blockers.len()));
     nodes.iter().take(most).for_each(|node| blockers(page, node));

@@ -55,7 +55,7 @@ pub fn list(page: &mut Page, pods: &[PodReport], all: bool) {
     }
 }
 
-fn heading(page: &mut Page, pod: &PodReport) {
+pub fn heading(page: &mut Page, pod: &PodReport) {
     let groups = |outcome: Outcome| {
         some_of(pod.groups.iter().filter(|group| group.outcome() == outcome).map(|group| group.name), 3)
     };

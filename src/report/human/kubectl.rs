@@ -57,7 +57,7 @@ fn write_node(page: &mut Page, node: &NodeReport) {
     }
 }
 
-pub(super) fn hang(page: &mut Page, hang: &Hang) {
+pub fn hang(page: &mut Page, hang: &Hang) {
     for (at, link) in hang.chain.iter().enumerate() {
         match at {
             0 => page.row(

@@ -11,12 +11,12 @@ use crate::model::labels::HOSTNAME;
 use crate::model::node::{Fact, Node};
 use crate::model::resources::Resource;
 
-struct Row {
-    name: String,
-    cells: [String; 2],
+pub struct Row {
+    pub name: String,
+    pub cells: [String; 2],
     /// Whether the two differ in a way that a tag should have prevented.
-    is_suspect: bool,
-    places: String,
+    pub is_suspect: bool,
+    pub places: String,
 }
 
 /// Unless `all` is set, labels that no file mentions are counted rather than listed.
@@ -48,7 +48,7 @@ pub fn write(page: &mut Page, report: &Report, all: bool) {
     }
 }
 
-fn heading(page: &mut Page, group: &GroupReport) {
+pub fn heading(page: &mut Page, group: &GroupReport) {
     let types =
         if group.instance_types.is_empty() { "unknown type".to_owned() } else { some_of(&group.instance_types, 4) };
     let zones = group.zones.as_ref().map_or_else(|| "unknown zones".to_owned(), |zones| some_of(zones, 4));
@@ -75,7 +75,7 @@ fn heading(page: &mut Page, group: &GroupReport) {
     }
 }
 
-fn rows(group: &GroupReport, all: bool) -> (Vec<Row>, usize) {
+pub fn rows(group: &GroupReport, all: bool) -> (Vec<Row>, usize) {
     let nodes: [Option<&Node>; 2] =
         [group.template.as_ref().map(|template| &*template.node.node), Some(&group.real.node)];
     let present = || nodes.iter().flatten();
