@@ -1,6 +1,7 @@
 //! `fromzero replay`
 
-use std::path::PathBuf;
+use std::io::Write;
+use std::path::{Path, PathBuf};
 
 use super::Exit;
 use super::load::{Loaded, Setup};
@@ -11,7 +12,7 @@ use crate::input::recordings::{Recordings, Sorter};
 use crate::input::{Input, Reader};
 use crate::model::time::Time;
 use crate::report::human;
-use crate::source::{Error, Files, Result};
+use crate::source::{Error, Files, Notice, Result};
 
 /// What happened, from recorded logs, Events and watch streams, beside what the emulator expects
 #[derive(clap::Args)]
@@ -30,6 +31,9 @@ pub struct Args {
     /// Stop at this time, written as for --since
     #[arg(long, value_name = "TIME")]
     until: Option<Bound>,
+    /// Write a Scenario of the incident into this folder, for simulate; no file is overwritten
+    #[arg(long, value_name = "DIR")]
+    emit_scenario: Option<PathBuf>,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     /// Show every entry and every pod, folding nothing away
@@ -57,13 +61,41 @@ pub fn run(args: Args, out: &mut Output<'_>) -> Result<Exit, Failure> {
 
     let mut replay = Replay::run(world, &recordings, &window);
     context.warnings.append(&mut replay.warnings);
+    let scenario =
+        args.emit_scenario.as_ref().map(|folder| replay.scenario(&window).map(|files| (folder, files))).transpose()?;
     let mut report = replay.report(&window);
     report.keep_since(At(window.since));
     if let Some(wanted) = &args.pod {
         report.keep_pod(wanted)?;
     }
-    out.report(args.format, &context, &report, |page| human::replay::write(page, &report, args.all))?;
+    if let Some((folder, scenario)) = &scenario {
+        write_new(folder, &scenario.files)?;
+        let gap = |gap: &String| Notice::new(format!("the scenario leaves out {gap}"));
+        context.warnings.extend(scenario.gaps.iter().map(gap));
+    }
+    out.report(args.format, &context, &report, |page| {
+        human::replay::write(page, &report, args.all);
+        if let Some((folder, _)) = &scenario {
+            page.gap();
+            page.verbatim(0, format!("Wrote a scenario. Run it with: fromzero simulate {}", folder.display()));
+        }
+    })?;
     Ok(Exit::Answered)
+}
+
+/// Writes all of the files or, if one of them exists, none.
+fn write_new(folder: &Path, files: &[(&str, String)]) -> Result<()> {
+    if let Some(taken) = files.iter().map(|(name, _)| folder.join(name)).find(|path| path.symlink_metadata().is_ok()) {
+        return Err(Error::new(format!("{} exists, and is not overwritten", taken.display())).help("name a new folder"));
+    }
+    let failed = |path: &Path, error: std::io::Error| Error::new(format!("cannot write {}: {error}", path.display()));
+    std::fs::create_dir_all(folder).map_err(|error| failed(folder, error))?;
+    files.iter().try_for_each(|(name, text)| {
+        let path = folder.join(name);
+        std::fs::File::create_new(&path)
+            .and_then(|mut file| file.write_all(text.as_bytes()))
+            .map_err(|error| failed(&path, error))
+    })
 }
 
 /// Takes the recordings out of the files, and gives the rest to the ordinary reader.

@@ -116,7 +116,8 @@ impl Replay<'_> {
             _ => (CauseKind::NothingFits, Vec::new()),
         };
         let names: Vec<Sym> = groups.iter().map(|group| group.name).collect();
-        let (named, was) = (list(&names), if names.len() == 1 { "was" } else { "were" });
+        let (noun, was) = if names.len() == 1 { ("group", "was") } else { ("groups", "were") };
+        let named = format!("{noun} {}", list(&names));
         let summary = match kind {
             CauseKind::Backoff => format!("got no node because {named} {was} in backoff after a failed scale-up"),
             CauseKind::MaxSize => {
@@ -241,7 +242,7 @@ impl Replay<'_> {
 
     pub(super) fn blame_waste(&mut self, workload: Id, name: Sym, real: &Verdict, explanation: usize) {
         let summary = format!(
-            "made the autoscaler buy nodes in {name} that cannot run it: the template takes the pod and the real node does not"
+            "made the autoscaler buy nodes in group {name} that cannot run it: the template takes the pod and the real node does not"
         );
         let mut found =
             Cause { explanation: Some(explanation), ..cause(CauseKind::ScaleUpWasted, workload, vec![name], summary) };
@@ -280,7 +281,7 @@ impl Replay<'_> {
         let bought_for =
             self.groups[&name].purchases.last().map(|purchase| purchase.workloads.clone()).unwrap_or_default();
         for workload in bought_for {
-            let summary = format!("got no node from {name}, whose scale-up failed");
+            let summary = format!("got no node from group {name}, whose scale-up failed");
             self.find(cause(CauseKind::Backoff, workload, vec![name], summary), None, true);
         }
     }

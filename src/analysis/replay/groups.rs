@@ -28,6 +28,8 @@ pub(super) struct GroupLog {
     pub limit_changes: Vec<LimitChange>,
     limits_seen: Option<Time>,
     pub sizes: Vec<Sample>,
+    /// The sizes that no scale-up or scale-down accounts for.
+    pub resizes: Vec<Sample>,
     /// Nodes that were asked for and have not come.
     pub coming: u32,
     pub purchases: Vec<Purchase>,
@@ -59,6 +61,7 @@ pub(super) struct Purchase {
     pub workloads: Vec<Id>,
     /// How long its first node took.
     pub boot_time: Option<Seconds>,
+    pub has_failed: bool,
 }
 
 impl Replay<'_> {
@@ -83,9 +86,10 @@ impl Replay<'_> {
                 _ => continue,
             };
             let name = self.group_name(group);
-            if size.is_some() && is_untouched && !sized.contains(&name) {
+            if is_untouched && !sized.contains(&name) {
                 sized.push(name);
-                self.group(name).size = size;
+                let group = self.group(name);
+                group.size = size.or(group.size);
             }
             if let Some((min, max)) = limits.filter(|_| !limited.contains(&name)) {
                 limited.push(name);
@@ -206,6 +210,8 @@ impl Replay<'_> {
             .any(|node| node.group == Some(name) && node.removing.is_some() && node.gone.is_none());
         if let Some(was) = self.group(name).size.filter(|was| *was != size && !is_removing) {
             self.note(Kind::GroupChanged, format!("{name} has size {size}; it was {was}")).group = Some(name);
+            let at = self.now();
+            self.group(name).resizes.push(Sample { at, count: size });
         }
         self.set_size(name, size);
     }
@@ -229,7 +235,15 @@ impl Replay<'_> {
         (note.group, note.differences) = (Some(name), Vec::from_iter(difference));
         let group = self.group(name);
         group.coming += from.map_or(1, |from| to.saturating_sub(from));
-        group.purchases.push(Purchase { at: now, from, to, entry, workloads: Vec::new(), boot_time: None });
+        group.purchases.push(Purchase {
+            at: now,
+            from,
+            to,
+            entry,
+            workloads: Vec::new(),
+            boot_time: None,
+            has_failed: false,
+        });
         self.set_size(name, to);
         self.round.likely_helped(name, &self.pods).into_iter().for_each(|pod| self.helped(pod, name));
     }
@@ -254,7 +268,10 @@ impl Replay<'_> {
     pub(super) fn group_failed(&mut self, kind: Kind, group: Sym, why: &str) {
         let name = self.group_name(group);
         let subject = Id { name, ..Id::default() };
-        self.group(name).coming = 0;
+        let group = self.group(name);
+        if std::mem::take(&mut group.coming) > 0 {
+            group.purchases.last_mut().into_iter().for_each(|purchase| purchase.has_failed = true);
+        }
         if self.repeat(kind, subject, why, None, 900).is_some() {
             return;
         }

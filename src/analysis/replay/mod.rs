@@ -7,12 +7,14 @@ mod causes;
 mod groups;
 mod judge;
 mod kubelet;
+mod manifest;
 mod narrow;
 mod nodes;
 mod pods;
 mod refusals;
 mod removals;
 pub mod report;
+mod scenario;
 mod snapshot;
 
 use std::collections::BTreeMap;
@@ -198,7 +200,7 @@ impl<'a> Replay<'a> {
                 let at = self.node_named(node);
                 self.cordoned(at, None);
             }
-            Fact::Launched { .. } => {}
+            Fact::Launched { .. } | Fact::RecheckAt(_) => {}
             Fact::InstanceEnded { group, instance, by } => self.instance_ended(group, instance, by),
             Fact::PodCreated(pod) => drop(self.waiting_pod(pod)),
             Fact::PodDeleted(pod) => {

@@ -19,6 +19,12 @@ impl Instant {
         Some(Self(if text.contains('.') { micros } else { micros + Self::PER_SECOND - 1 }))
     }
 
+    /// `2026-01-02 15:04:05.999 +0000 UTC`
+    pub fn from_go(text: &str) -> Option<Self> {
+        let mut words = text.split_whitespace();
+        Self::parse(&format!("{}T{}{}", words.next()?, words.next()?, words.next()?))
+    }
+
     /// Seconds or milliseconds since the epoch, told apart by size.
     pub fn from_epoch(number: f64) -> Option<Self> {
         let micros = (number * if number < 1e11 { 1e6 } else { 1e3 }) as i64;
@@ -108,6 +114,8 @@ pub enum Fact {
         node: Sym,
         length: Seconds,
     },
+    /// When the autoscaler will look again at nodes that it could not remove.
+    RecheckAt(Time),
     Removing {
         node: Sym,
         is_empty: Option<bool>,

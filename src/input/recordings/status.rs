@@ -26,21 +26,15 @@ pub fn bare(text: &str) -> Option<&str> {
 pub fn read(body: &str, origin: &Origin) -> Result<Vec<Record>> {
     let fault = |what: &str| Error::at(origin, format!("the autoscaler's status {what}"));
     let (time, facts) = match body.trim_start().strip_prefix(TEXT_HEADING) {
-        Some(text) => (go_time(text), from_text(text)),
+        Some(text) => (Instant::from_go(text), from_text(text)),
         None => {
             let parse = || split(&File::new("status", body)).ok()?.first()?.read(|doc| doc.parse::<Value>()).ok();
             let status = parse().ok_or_else(|| fault("is not valid YAML"))?;
-            (status["time"].as_str().and_then(go_time), from_yaml(&status))
+            (status["time"].as_str().and_then(Instant::from_go), from_yaml(&status))
         }
     };
     let at = time.ok_or_else(|| fault("has no time"))?;
     Ok(facts.into_iter().map(|fact| Record { at, fact, origin: origin.clone() }).collect())
-}
-
-/// `2026-01-02 15:04:05.999 +0000 UTC`
-fn go_time(text: &str) -> Option<Instant> {
-    let mut words = text.split_whitespace();
-    Instant::parse(&format!("{}T{}{}", words.next()?, words.next()?, words.next()?))
 }
 
 fn unhealthy_cluster() -> Fact {

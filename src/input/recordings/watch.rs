@@ -152,6 +152,10 @@ struct Condition {
 impl Written {
     /// The version cannot be older than this.
     fn newest(&self) -> Option<Time> {
+        self.times().max()
+    }
+
+    fn times(&self) -> impl Iterator<Item = Time> + '_ {
         let Self { metadata: meta, spec, status } = self;
         let conditions = status.conditions.iter().flat_map(|c| [c.last_transition_time, c.last_heartbeat_time]);
         let stamps = (meta.managed_fields.iter().map(|manager| manager.time))
@@ -170,7 +174,6 @@ impl Written {
             .map(|time| time.0)
             .chain(meta.deletion_timestamp.map(|time| time.0 - grace))
             .chain(tainted.map(Time::from))
-            .max()
     }
 
     fn condition(&self, kind: &str) -> Option<&Condition> {
@@ -284,14 +287,13 @@ pub fn changes(mut streams: Vec<Vec<Version>>, records: &[Record], base: &Kubern
 
 /// A version whose own times are no newer than those of the one before it lies between its neighbours.
 fn times(stream: &[Version], gone: &FxHashMap<Sym, Vec<Time>>) -> Vec<(Time, Precision)> {
-    let mut latest: FxHashMap<(bool, Id), Time> = FxHashMap::default();
+    let mut latest: FxHashMap<(bool, Id), (Time, usize)> = FxHashMap::default();
     let own = |version: &Version| {
         let newest = version.newest()?;
-        let before = latest.insert(version.key(), newest);
-        before
-            .is_none_or(|before| newest > before)
-            .then_some(newest)
-            .filter(|_| !(version.is_deleted && version.is_node))
+        // One more mention of the same second is news too.
+        let mark = (newest, version.written.times().filter(|time| *time == newest).count());
+        let before = latest.insert(version.key(), mark);
+        before.is_none_or(|before| mark > before).then_some(newest).filter(|_| !(version.is_deleted && version.is_node))
     };
     let own: Vec<Option<Time>> = stream.iter().map(own).collect();
     let mut next = vec![None; own.len() + 1];

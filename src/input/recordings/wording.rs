@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex, RegexSet};
 
-use super::fact::{Eviction, Fact, Remover, Skipped, excerpt, is_rejection};
+use super::fact::{Eviction, Fact, Instant, Remover, Skipped, excerpt, is_rejection};
 use crate::model::time::parse_duration;
 use crate::model::workload::Id;
 use crate::source::Sym;
@@ -73,10 +73,11 @@ const RULES: &[Rule] = &[
     (r"^Can't retrieve node (\S+) from snapshot, removing from unremovable", |c| {
         one(Fact::NodeGone { node: c[1].into(), by: None })
     }),
-    (r"^(\S+) was unneeded for (\S+)", |c| {
-        one(Fact::Unneeded { node: c[1].into(), length: parse_duration(&c[2]).ok()? })
+    (r"^(\S+) was unneeded for (\S+)", |c| one(Fact::Unneeded { node: c[1].into(), length: whole_seconds(&c[2])? })),
+    (r"^\d+ nodes found to be unremovable in simulation, will re-check them at (.*)", |c| {
+        one(Fact::RecheckAt(Instant::from_go(&c[1])?.second()))
     }),
-    (r"^Node (\S+) (?:- \S+ (?:requested|utilization)|unremovable: |is not suitable for removal)", seen),
+    (r"^Node (\S+) (?:-  \S+ (?:requested|utilization)|unremovable: |is not suitable for removal)", seen),
     (r"^(?:Simulating node (\S+) removal|Skipping (\S+) - node group min size reached)", seen),
     (
         r"^(?:Failed to (?:scale up|regenerate ASG cache|get node infos|create AWS Manager|refresh cloud provider|get \w+ from EKS)|Unable to build proper template|Cluster is not ready for autoscaling|Max total nodes in cluster reached|Scale-down: couldn't delete).*",
@@ -174,6 +175,11 @@ fn one(fact: Fact) -> Option<Vec<Fact>> {
     Some(vec![fact])
 }
 
+/// Rounded down: a timer of a minute fires at `1m0.05s`.
+fn whole_seconds(text: &str) -> Option<i64> {
+    Some(parse_duration(text).ok()? - i64::from(text.contains('.')))
+}
+
 fn number(captures: &Captures<'_>, at: usize) -> Option<u32> {
     captures.get(at)?.as_str().parse().ok()
 }
@@ -202,7 +208,7 @@ fn skipped(c: &Captures<'_>, why: Skipped) -> Option<Vec<Fact>> {
 }
 
 fn timed_out(c: &Captures<'_>) -> Option<Vec<Fact>> {
-    let length = parse_duration(&c[2]).map_or_else(|_| c[2].to_owned(), crate::model::time::duration);
+    let length = whole_seconds(&c[2]).map_or_else(|| c[2].to_owned(), crate::model::time::duration);
     one(Fact::ScaleUpFailed { group: group(&c[1]), why: format!("no node registered within {length}") })
 }
 

@@ -149,7 +149,11 @@ fn entry(page: &mut Page, run: &[Entry], most_details: usize) {
         Some(node) => entry.summary.replacen(&*node, &some_of(run.iter().filter_map(|entry| entry.node), 3), 1),
         None => entry.summary.clone(),
     };
-    let until = entry.until.map(|until| format!(" (again until {until})")).unwrap_or_default();
+    let until = entry
+        .until
+        .filter(|until| until.0 - entry.at.0 >= 10)
+        .map(|until| format!(" (again until {until})"))
+        .unwrap_or_default();
     page.row(head, Text::plain(subject) + summary + Text::dim(until));
     details(page, MARGIN, &entry.details, most_details, false);
     for difference in &entry.differences {
