@@ -1,10 +1,15 @@
 //! `fromzero templates`
 
+use serde::Serialize;
+
 use super::Exit;
 use super::load::{Loaded, Setup, Sources};
 use super::output::{Failure, Format, Output};
+use crate::analysis::check::paste::Dialect;
+use crate::analysis::check::tag_sets::{self, TagSet};
+use crate::analysis::check::{Facts, Scene};
 use crate::analysis::templates;
-use crate::report::human;
+use crate::report::{Context, human};
 use crate::source::Error;
 
 /// Show each group's template and real node side by side, with origins
@@ -18,8 +23,23 @@ pub struct Args {
     /// List the labels that the platform sets, too
     #[arg(long)]
     all: bool,
+    /// Print the full, correct set of autoscaler tags for each group instead
+    #[arg(long, value_enum, value_name = "AS")]
+    emit_tags: Option<EmitAs>,
     #[command(flatten)]
     setup: Setup,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum EmitAs {
+    Terraform,
+    Eksctl,
+    AwsCli,
+}
+
+#[derive(Serialize)]
+struct TagSets {
+    groups: Vec<TagSet>,
 }
 
 pub fn run(args: Args, out: &mut Output<'_>) -> Result<Exit, Failure> {
@@ -29,7 +49,40 @@ pub fn run(args: Args, out: &mut Output<'_>) -> Result<Exit, Failure> {
         let help = "add the output of: aws autoscaling describe-auto-scaling-groups, or of: terraform show -json";
         return Err(Error::new("the input has no node groups").help(help).into());
     }
+    if let Some(emit_as) = args.emit_tags {
+        return emit_tags(Scene::new(world, Facts::of(&input)), emit_as, args.format, context, out);
+    }
     let report = templates::report(&mut world);
     out.report(args.format, &context, &report, |page| human::templates::write(page, &report, args.all))?;
+    Ok(Exit::Answered)
+}
+
+fn emit_tags(
+    scene: Scene,
+    emit_as: EmitAs,
+    format: Format,
+    mut context: Context,
+    out: &mut Output<'_>,
+) -> Result<Exit, Failure> {
+    let dialect = match emit_as {
+        EmitAs::Terraform => Dialect::Terraform,
+        EmitAs::Eksctl => Dialect::Eksctl,
+        EmitAs::AwsCli => Dialect::AwsCli,
+    };
+    let sets = TagSets { groups: tag_sets::of(&scene, dialect, &mut context.warnings) };
+    if format == Format::Json {
+        out.report(format, &context, &sets, |_| {})?;
+        return Ok(Exit::Answered);
+    }
+    // There is no footer, so that the whole output is valid in its language.
+    let mut page = out.page();
+    for set in &sets.groups {
+        page.gap();
+        let summary = if set.text.is_empty() && set.summary.is_empty() { "needs no tags" } else { &set.summary };
+        page.verbatim(0, human::Text::dim(format!("# {}: {summary}", set.name)));
+        set.text.lines().for_each(|line| page.verbatim(0, line));
+    }
+    out.warn(&context.warnings);
+    out.styled(page.as_str())?;
     Ok(Exit::Answered)
 }

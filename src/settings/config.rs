@@ -1,1 +1,201 @@
+//! `fromzero.toml`: what `check` reads, how it judges, and what it lets pass.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::layer::Layer;
+use super::version::{Version, minor_of};
+use crate::model::group::Sourced;
+use crate::model::labels::Labels;
+use crate::model::taint::Taint;
+use crate::source::{Error, File, Origin, Result, Sym};
+
+pub const FILE_NAME: &str = "fromzero.toml";
+
+#[derive(Default)]
+pub struct Config {
+    /// What holds for every cluster.
+    pub shared: Target,
+    /// In name order, each with the shared settings folded in.
+    pub clusters: Vec<Target>,
+    pub fail_on: Option<Level>,
+    pub fail_on_unknown: bool,
+    pub baseline: Option<PathBuf>,
+    pub severities: Vec<(Sourced<Sym>, Level)>,
+    pub ignores: Vec<Ignore>,
+}
+
+/// One cluster's inputs and settings, and the facts that its inputs lack.
+#[derive(Clone, Default)]
+pub struct Target {
+    pub name: Option<Sym>,
+    pub inputs: Vec<PathBuf>,
+    /// The strongest first.
+    pub layers: Vec<Layer>,
+    pub namespace: Option<String>,
+    pub describe_nodegroup: Option<bool>,
+    pub cluster_version: Option<Sourced<u8>>,
+    pub agent_labels: Vec<Sym>,
+    /// Nodes that no group in the input makes.
+    pub nodes: Vec<(Labels, Vec<Taint>)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    #[serde(alias = "never")]
+    Off,
+    Note,
+    Warning,
+    Error,
+}
+
+pub struct Ignore {
+    pub rule: Option<Sourced<Sym>>,
+    pub cluster: Option<Sym>,
+    pub group: Option<Sourced<Sym>>,
+    pub workload: Option<Sourced<Sym>>,
+    pub origin: Origin,
+}
+
+/// The top level and a cluster's table have one shape, since `flatten` would lose the spans.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
+struct Written {
+    inputs: Vec<String>,
+    ca_version: Option<Spanned<String>>,
+    flags: Vec<Spanned<String>>,
+    namespace: Option<String>,
+    describe_nodegroup: Option<bool>,
+    cluster_version: Option<Spanned<String>>,
+    agent_labels: Vec<Sym>,
+    nodes: Vec<WrittenNodes>,
+    fail_on: Option<Level>,
+    fail_on_unknown: Option<bool>,
+    baseline: Option<String>,
+    severity: BTreeMap<Spanned<String>, Level>,
+    ignore: Vec<Spanned<WrittenIgnore>>,
+    clusters: BTreeMap<Spanned<String>, Written>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct WrittenNodes {
+    labels: Labels,
+    taints: Vec<Spanned<String>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenIgnore {
+    rule: Option<Spanned<String>>,
+    cluster: Option<Spanned<String>>,
+    group: Option<Spanned<String>>,
+    workload: Option<Spanned<String>>,
+    reason: String,
+}
+
+struct Reader<'a> {
+    file: &'a Arc<File>,
+    folder: &'a Path,
+}
+
+impl Config {
+    /// Paths in it are relative to its own folder.
+    pub fn parse(file: &Arc<File>) -> Result<Self> {
+        let reader = Reader { file, folder: Path::new(&file.name).parent().unwrap_or(Path::new("")) };
+        let written: Written = toml::from_str(&file.text)
+            .map_err(|error| Error::at(&reader.origin(error.span().unwrap_or_default()), error.message()))?;
+        let shared = reader.target(&written, &Target::default())?;
+        let mut clusters = Vec::new();
+        for (name, own) in &written.clusters {
+            let is_top_level = own.fail_on.is_some() || own.fail_on_unknown.is_some() || own.baseline.is_some();
+            if is_top_level || !own.severity.is_empty() || !own.ignore.is_empty() || !own.clusters.is_empty() {
+                let message =
+                    "fail-on, fail-on-unknown, baseline, severity, ignore and clusters belong at the top level";
+                return Err(Error::at(&reader.origin(name.span()), message));
+            }
+            clusters.push(Target { name: Some(name.get_ref().as_str().into()), ..reader.target(own, &shared)? });
+        }
+        Ok(Self {
+            ignores: written.ignore.iter().map(|ignore| reader.ignore(ignore, &clusters)).collect::<Result<_>>()?,
+            severities: written.severity.iter().map(|(rule, level)| (reader.sourced(rule), *level)).collect(),
+            fail_on: written.fail_on,
+            fail_on_unknown: written.fail_on_unknown.unwrap_or_default(),
+            baseline: written.baseline.map(|path| reader.folder.join(path)),
+            shared,
+            clusters,
+        })
+    }
+}
+
+/// The cluster of this name.
+pub fn find_cluster<'a>(clusters: &'a [Target], name: &str) -> Result<&'a Target> {
+    let names = clusters.iter().filter_map(|target| target.name.map(Sym::as_str));
+    let missing = || Error::new(format!("{FILE_NAME} has no cluster \"{name}\"")).suggest(name, names);
+    clusters.iter().find(|target| target.name.is_some_and(|own| own == name)).ok_or_else(missing)
+}
+
+impl Reader<'_> {
+    fn origin(&self, span: Range<usize>) -> Origin {
+        Origin::text(self.file, span)
+    }
+
+    fn sourced(&self, text: &Spanned<String>) -> Sourced<Sym> {
+        Sourced::new(text.get_ref().as_str().into(), &self.origin(text.span()))
+    }
+
+    fn parsed<T>(&self, text: &Spanned<String>, parse: impl Fn(&str) -> Result<T, String>) -> Result<Sourced<T>> {
+        let origin = self.origin(text.span());
+        parse(text.get_ref()).map(|value| Sourced::new(value, &origin)).map_err(|cause| Error::at(&origin, cause))
+    }
+
+    fn target(&self, written: &Written, shared: &Target) -> Result<Target> {
+        let version = written.ca_version.as_ref().map(|text| self.parsed(text, str::parse::<Version>)).transpose()?;
+        let layer = Layer {
+            version: version.as_ref().map(|version| version.value),
+            args: written
+                .flags
+                .iter()
+                .map(|flag| Sourced::new(flag.get_ref().clone(), &self.origin(flag.span())))
+                .collect(),
+            origin: version.map(|version| version.origin).unwrap_or_default(),
+        };
+        let minor = |text: &str| minor_of(text).ok_or_else(|| format!("\"{text}\" is not a version such as 1.33"));
+        let cluster_version = written.cluster_version.as_ref().map(|text| self.parsed(text, minor)).transpose()?;
+        let mut target = shared.clone();
+        target.inputs.extend(written.inputs.iter().map(|path| self.folder.join(path)));
+        target.layers.insert(0, layer);
+        target.namespace = written.namespace.clone().or(target.namespace);
+        target.describe_nodegroup = written.describe_nodegroup.or(target.describe_nodegroup);
+        target.cluster_version = cluster_version.or(target.cluster_version);
+        target.agent_labels.extend(&written.agent_labels);
+        for nodes in &written.nodes {
+            let taints = nodes.taints.iter().map(|text| Ok(self.parsed(text, Taint::parse)?.value));
+            target.nodes.push((nodes.labels.clone(), taints.collect::<Result<_>>()?));
+        }
+        Ok(target)
+    }
+
+    fn ignore(&self, written: &Spanned<WrittenIgnore>, clusters: &[Target]) -> Result<Ignore> {
+        let (origin, written) = (self.origin(written.span()), written.get_ref());
+        let [rule, cluster, group, workload] = [&written.rule, &written.cluster, &written.group, &written.workload]
+            .map(|text| text.as_ref().map(|text| self.sourced(text)));
+        if written.reason.trim().is_empty() {
+            return Err(Error::at(&origin, "an ignore needs a reason"));
+        }
+        if rule.is_none() && group.is_none() && workload.is_none() {
+            return Err(Error::at(&origin, "an ignore needs a rule, a group or a workload"));
+        }
+        if let Some(name) = &cluster {
+            find_cluster(clusters, &name.value)
+                .map_err(|error| Error { origin: Some(name.origin.clone()), ..error })?;
+        }
+        Ok(Ignore { rule, cluster: cluster.map(|name| name.value), group, workload, origin })
+    }
+}

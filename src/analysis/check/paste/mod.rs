@@ -1,0 +1,119 @@
+//! Edits → text that can be pasted, in the format that the group or pod came in.
+
+mod aws_cli;
+mod manifest;
+mod quote;
+mod terraform;
+mod yaml;
+
+pub(super) use self::manifest::pod;
+use super::edit::GroupEdit;
+use super::finding::{Fix, Syntax};
+use crate::model::group::{Bootstrap, Format, NodeGroup};
+use crate::settings::version::{Change, Version};
+use crate::source::Sym;
+
+/// A way to write a group's tags.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    AwsCli,
+    Terraform,
+    Eksctl,
+    Kops,
+    ClusterApi,
+    Gcloud,
+    /// Our own `kind: NodeGroup`.
+    Document,
+}
+
+pub(super) fn group(group: &NodeGroup, edits: &[GroupEdit], version: Version) -> Fix {
+    let dialect = match group.format {
+        Format::Document => Dialect::Document,
+        Format::TerraformAsg
+        | Format::TerraformNodeGroup
+        | Format::TerraformEksModule(_)
+        | Format::TerraformOutput
+        | Format::TerraformGke => Dialect::Terraform,
+        Format::AwsCli => Dialect::AwsCli,
+        Format::Eksctl => Dialect::Eksctl,
+        Format::Kops => Dialect::Kops,
+        Format::ClusterApi => Dialect::ClusterApi,
+        Format::Gcloud => Dialect::Gcloud,
+    };
+    in_dialect(group, edits, dialect, version)
+}
+
+pub(super) fn in_dialect(group: &NodeGroup, edits: &[GroupEdit], dialect: Dialect, version: Version) -> Fix {
+    let plan = Plan::of(edits);
+    let mut steps = match dialect {
+        Dialect::AwsCli => aws_cli::steps(group, &plan),
+        Dialect::Terraform => terraform::steps(group, &plan),
+        Dialect::Eksctl => yaml::eksctl(group, &plan),
+        Dialect::Kops => yaml::kops(group, &plan),
+        Dialect::ClusterApi => yaml::cluster_api(group, &plan, edits),
+        Dialect::Gcloud => {
+            let words = plan.max.map(|max| format!("raise the maximum node count of pool \"{}\" to {max}", group.name));
+            Steps { words: words.into_iter().collect(), syntax: Syntax::Text, lines: Vec::new() }
+        }
+        Dialect::Document => yaml::document(group, &plan),
+    };
+    let flag = if version.has(Change::StartupTaints) { "--startup-taint" } else { "--ignore-taint" };
+    steps.words.extend(plan.startup_taints.iter().map(|key| format!("start the autoscaler with {flag}={key}")));
+    Fix::new(steps.words.join("; "), steps.syntax, steps.lines.join("\n"))
+}
+
+/// Edits sorted by kind.
+#[derive(Default)]
+struct Plan {
+    set: Vec<(Sym, Sym)>,
+    remove: Vec<Sym>,
+    labels: Vec<(Sym, Sym)>,
+    max: Option<u32>,
+    suspends_rebalance: bool,
+    startup_taints: Vec<Sym>,
+}
+
+impl Plan {
+    fn of(edits: &[GroupEdit]) -> Self {
+        let mut plan = Self::default();
+        for edit in edits {
+            match *edit {
+                GroupEdit::SetTag { key, value } => plan.set.push((key, value)),
+                GroupEdit::RemoveTag { key } => plan.remove.push(key),
+                GroupEdit::LabelNodes { key, value } => plan.labels.push((key, value)),
+                GroupEdit::SetMax { max } => plan.max = Some(max),
+                GroupEdit::SuspendAzRebalance => plan.suspends_rebalance = true,
+                GroupEdit::StartupTaintFlag { key } => plan.startup_taints.push(key),
+            }
+        }
+        plan
+    }
+
+    /// For a format in which a tag is removed by deleting its lines.
+    fn removals(&self) -> impl Iterator<Item = String> + '_ {
+        self.remove.iter().map(|key| format!("remove the tag \"{key}\""))
+    }
+
+    /// `add to`, or `set in` where a tag is there already with another value.
+    fn verb(&self, group: &NodeGroup) -> &'static str {
+        if self.set.iter().any(|(key, _)| group.tag(key).is_some()) { "set in" } else { "add to" }
+    }
+
+    /// User data is too free in form to write a patch for.
+    fn user_data_labels(&self, group: &NodeGroup) -> Option<String> {
+        let pairs: Vec<String> = self.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
+        let place = match group.machine.bootstrap {
+            Some(Bootstrap::Bottlerocket) => "settings.kubernetes.node-labels",
+            _ => "the kubelet's --node-labels",
+        };
+        (!pairs.is_empty())
+            .then(|| format!("add {} to {place} in the user data of \"{}\"", pairs.join(","), group.name))
+    }
+}
+
+/// What to do, and the text to do it with.
+struct Steps {
+    words: Vec<String>,
+    syntax: Syntax,
+    lines: Vec<String>,
+}

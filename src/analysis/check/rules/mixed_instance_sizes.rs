@@ -1,0 +1,42 @@
+//! `mixed-instance-sizes`
+
+use super::{Rule, Scope, shared};
+use crate::analysis::check::case::Case;
+use crate::analysis::check::words::listed;
+use crate::analysis::check::{Finding, Scene, Severity};
+use crate::model::labels::{INSTANCE_TYPE, ZONE};
+
+pub static RULE: Rule = Rule {
+    id: "mixed-instance-sizes",
+    severity: Severity::Warning,
+    summary: "The verdict depends on which instance type the ASG launches",
+    help: "The template shows only the first type of a mixed group, and the ASG may launch any. Give a group types of \
+        the same cpu, memory and architecture.",
+    example: "
+ kind: NodeGroup
+ name: spot
+-instanceTypes: [m5.2xlarge, m5.large]
++instanceTypes: [m5.2xlarge, m5a.2xlarge]
+ ---
+ kind: Deployment
+ metadata: {name: etl}
+ spec:
+   template:
+     spec:
+       containers: [{name: main, resources: {requests: {cpu: 4}}}]
+",
+    flags: &[],
+    scope: Scope::Workload(check),
+};
+
+fn check(scene: &Scene, case: &Case) -> Option<Finding> {
+    let split = shared::split_by(scene, case, *INSTANCE_TYPE, *ZONE)?;
+    let (name, refusing) = (split.site.group.name, listed(&split.refusing));
+    let said = format!("fits {}, but group \"{name}\" may launch {refusing}", listed(&split.taking));
+    let finding = Finding::on_workload(&RULE, case, said).in_group(split.site);
+    let verdict = split.trial.verdict(split.site, split.example);
+    Some(
+        shared::with_failures(finding, &verdict, split.refusing.first()?)
+            .advise(format!("move {refusing} to a group of its own")),
+    )
+}

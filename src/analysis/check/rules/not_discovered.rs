@@ -1,0 +1,49 @@
+//! `not-discovered`
+
+use super::{Rule, Scope, shared};
+use crate::analysis::check::site::Site;
+use crate::analysis::check::{Finding, Scene, Severity, drift};
+use crate::autoscaler::Skip;
+use crate::model::group::TEMPLATE_TAG;
+
+pub static RULE: Rule = Rule {
+    id: "not-discovered",
+    severity: Severity::Warning,
+    summary: "The autoscaler does not know of a group that looks meant to scale",
+    help: "A group needs every tag of --node-group-auto-discovery, or a --nodes flag of its own. A group of fixed \
+        size with no template tags, and one that is tagged for another cluster, are left alone.",
+    example: r#"
+ kind: NodeGroup
+ name: data
+ instanceType: m5.large
+ tags:
+   k8s.io/cluster-autoscaler/enabled: "true"
++  k8s.io/cluster-autoscaler/prod: owned
+"#,
+    flags: &["--node-group-auto-discovery=asg:tag=k8s.io/cluster-autoscaler/enabled,k8s.io/cluster-autoscaler/prod"],
+    scope: Scope::Group(check),
+};
+
+fn check(scene: &Scene, site: &Site) -> Option<Finding> {
+    let group = site.definition();
+    let has_template_tags = group.tags.iter().any(|tag| tag.key.contains(TEMPLATE_TAG));
+    if site.skip != Some(Skip::NotDiscovered)
+        || group.exclusion.is_some()
+        || (group.min == group.max && !has_template_tags)
+    {
+        return None;
+    }
+    let why = Skip::NotDiscovered.describe(&site.group, &scene.world.settings);
+    let finding = Finding::on_group(&RULE, site, "is not discovered, so the autoscaler never scales it")
+        .because(why.trim_start_matches("not discovered: "), [group.origin.clone()]);
+    let edits = drift::discovery_tags(scene, site);
+    Some(match edits.is_empty() {
+        true => finding.advise(format!(
+            "start the autoscaler with --nodes={}:{}:{}",
+            group.min,
+            group.max,
+            group.cloud_name()
+        )),
+        false => shared::with_tag_fix(finding, scene, site, edits),
+    })
+}

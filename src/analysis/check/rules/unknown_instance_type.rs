@@ -1,0 +1,40 @@
+//! `unknown-instance-type`
+
+use super::{Rule, Scope};
+use crate::analysis::check::site::Site;
+use crate::analysis::check::{Finding, Scene, Severity};
+use crate::node_group::NoTemplate;
+use crate::settings::version::Change;
+
+pub static RULE: Rule = Rule {
+    id: "unknown-instance-type",
+    severity: Severity::Warning,
+    summary: "The autoscaler cannot build a template for the group",
+    help: "The instance type is not in the autoscaler's list, or the group names none. From 1.34 only that group is \
+        skipped. Before, one such group at zero stops scaling for every group, which is an error. If the type is \
+        newer than our table, add the output of aws ec2 describe-instance-types to the input.",
+    example: "
+ kind: NodeGroup
+ name: data
+-instanceType: m5.larg
++instanceType: m5.large
+",
+    flags: &[],
+    scope: Scope::Group(check),
+};
+
+fn check(scene: &Scene, site: &Site) -> Option<Finding> {
+    let why = site.group.cloud_template.as_ref().err().filter(|_| site.group.discovered)?;
+    let (mut finding, mut origin) =
+        (Finding::on_group(&RULE, site, "has no template, so it cannot scale up from zero"), None);
+    if let NoTemplate::UnknownInstanceType(name) = why {
+        finding = finding.about(name.value);
+        origin = Some(name.origin.clone());
+    }
+    if site.is_cold() && !scene.world.settings.has(Change::BadTemplateSkipped) {
+        finding.severity = Severity::Error;
+        finding = finding
+            .note(format!("before {} that stops the autoscaler for every group", Change::BadTemplateSkipped.since()));
+    }
+    Some(finding.because(why.to_string(), origin))
+}

@@ -1,0 +1,242 @@
+//! One group as `check` sees it: its template and every real node, each with its DaemonSet pods.
+
+use std::sync::Arc;
+
+use super::scene::{Demands, Facts};
+use crate::autoscaler::limits::Totals;
+use crate::autoscaler::templates::{Source, Template};
+use crate::autoscaler::{Group, Skip, World};
+use crate::cluster::{ClassId, Cluster, GroupId, NodeId, Resident};
+use crate::model::group::{Format, NodeGroup, Unknown};
+use crate::model::node::Node;
+use crate::model::resources::{NVIDIA_GPU, Resource};
+use crate::scheduler::{Probe, Verdict};
+use crate::source::Sym;
+
+/// GPUs come with the instance type, so no agent can add them.
+const GPUS: [&str; 3] = ["nvidia.com/gpu", "amd.com/gpu", "habana.ai/gaudi"];
+
+/// Stands in for a pod limit that the input does not show: it never keeps a node from taking one pod.
+const AMPLE_PODS: i64 = 110;
+
+#[derive(Clone)]
+pub enum Life {
+    /// Empty and forgotten.
+    Cold,
+    /// It keeps a node, which the input holds and the autoscaler copies.
+    Live(Template),
+    /// It keeps a node that the input does not hold, which may be any of its real ones.
+    Assumed,
+}
+
+impl Life {
+    pub fn of(group: &Group, template: Option<&Template>) -> Self {
+        match template {
+            _ if group.min == 0 => Self::Cold,
+            Some(template) if template.source == Source::Live => Self::Live(template.clone()),
+            _ => Self::Assumed,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Site {
+    pub id: GroupId,
+    pub group: Group,
+    pub life: Life,
+    /// False for an ASG that is not Kubernetes', or that is another cluster's.
+    pub is_own: bool,
+    pub skip: Option<Skip>,
+    /// One of its nodes in the input.
+    pub member: Option<Arc<Node>>,
+    /// What the autoscaler makes of its tags, whether or not it goes by them.
+    pub from_tags: Option<Template>,
+    /// The template that the autoscaler goes by. None where it has none, or copies a node that we cannot see.
+    pub template: Option<NodeId>,
+    pub reals: Vec<NodeId>,
+    /// The DaemonSet pods that target a real node and find no room there.
+    pub unseated: Vec<(ClassId, NodeId, Verdict)>,
+}
+
+impl Site {
+    /// Adds the group's nodes to the cluster.
+    pub(super) fn build(
+        world: &mut World,
+        id: GroupId,
+        life: Life,
+        member: Option<Arc<Node>>,
+        from_tags: Option<&Template>,
+        demands: &Demands,
+        facts: &Facts,
+    ) -> Self {
+        let group = world.groups[id].clone();
+        let in_use = match &life {
+            Life::Cold => from_tags,
+            Life::Live(template) => Some(template),
+            Life::Assumed => None,
+        };
+        let template = in_use
+            .map(|template| world.cluster.imagine_node(with_open_resources(template, demands), None, &template.pods));
+        let mut site = Self {
+            id,
+            is_own: group.is_kubernetes && !is_foreign(world, &group),
+            skip: skip(world, &group, &life, in_use),
+            group,
+            life,
+            member,
+            from_tags: from_tags.cloned(),
+            template,
+            reals: Vec::new(),
+            unseated: Vec::new(),
+        };
+        for node in site.group.settled.clone() {
+            let node = site.as_believed(&node, demands, facts);
+            site.boot(world, Arc::new(node), demands);
+        }
+        site
+    }
+
+    pub(super) fn remove_from(&self, cluster: &mut Cluster) {
+        self.template.iter().chain(&self.reals).for_each(|node| cluster.remove_node(*node));
+    }
+
+    pub fn definition(&self) -> &NodeGroup {
+        &self.group.definition
+    }
+
+    pub fn is_cold(&self) -> bool {
+        matches!(self.life, Life::Cold)
+    }
+
+    pub fn is_asg(&self) -> bool {
+        self.definition().is_asg()
+    }
+
+    /// Whether its nodes run EKS's own DaemonSets.
+    pub fn is_on_eks(&self) -> bool {
+        self.is_asg() && self.definition().format != Format::Kops
+    }
+
+    pub fn is_judged(&self) -> bool {
+        let unsure = |node: &Node| node.doubts.resources.contains(&Resource::Cpu);
+        let is_template_known = self.from_tags.as_ref().is_some_and(|template| !template.node.doubts.labels);
+        (is_template_known || !self.is_cold()) && !unsure(&self.group.real[0])
+    }
+
+    /// The value of a label, if every node that the group can boot has the same one.
+    pub fn real_label(&self, key: Sym) -> Option<Sym> {
+        let value = self.group.real[0].labels.get(key);
+        value.filter(|_| self.group.real.iter().all(|node| node.labels.get(key) == value))
+    }
+
+    /// What every node that the group can boot is sure to have of a resource.
+    pub fn real_amount(&self, resource: Resource) -> Option<i64> {
+        let least = |node: &Arc<Node>| match &node.doubts.memory {
+            _ if node.doubts.resources.contains(&resource) => None,
+            Some(range) if resource == Resource::Memory => Some(*range.start()),
+            _ => node.allocatable.find(resource),
+        };
+        self.group.real.iter().map(least).min().flatten()
+    }
+
+    /// Settles the doubts for which the tags are trusted, and adds those that agents leave.
+    fn as_believed(&self, node: &Node, demands: &Demands, facts: &Facts) -> Node {
+        let (mut node, is_assumed) = (node.clone(), matches!(self.life, Life::Assumed));
+        if !self.definition().is_unknown(Unknown::Tags) {
+            node.doubts.taints = false;
+            // The tags of a group that is never empty need not be complete.
+            node.doubts.labels &= is_assumed || self.from_tags.as_ref().is_none_or(|tags| tags.node.doubts.labels);
+        }
+        if node.doubts.resources.contains(&Resource::Pods) {
+            node.set_resource(Resource::Pods, AMPLE_PODS, AMPLE_PODS, &node.origin.clone());
+        }
+        let may_have_gpus = node.allocatable.get(*NVIDIA_GPU) > 0 || node.doubts.resources.contains(&NVIDIA_GPU);
+        let is_agents = |key: &&Sym| {
+            (is_agent_label(key) && (may_have_gpus || !key.starts_with("nvidia.com/")))
+                || facts.agent_labels.iter().any(|prefix| key.starts_with(&**prefix))
+        };
+        node.doubts.label_values.extend(demands.labels.iter().filter(is_agents));
+        if is_assumed {
+            let open = demands.resources.iter().filter(|wanted| is_open(&node, **wanted)).copied();
+            node.doubts.resources.extend(open.collect::<Vec<_>>());
+        }
+        node
+    }
+
+    fn boot(&mut self, world: &mut World, node: Arc<Node>, demands: &Demands) {
+        let (cluster, version) = (&mut world.cluster, world.settings.version);
+        let assumed: Vec<ClassId> =
+            demands.assumed.iter().map(|(_, class)| *class).filter(|_| self.is_on_eks()).collect();
+        let id = cluster.imagine_node(node.clone(), None, &assumed);
+        for &daemon in &demands.daemons {
+            if cluster.spec(daemon).targets(&node) {
+                let probe = Probe::new(cluster, daemon, version);
+                match probe.fits(cluster.node(id)) {
+                    true => cluster.occupy(id, Resident::imagined(daemon)),
+                    false => self.unseated.push((daemon, id, probe.verdict(cluster.node(id)))),
+                }
+            }
+        }
+        self.reals.push(id);
+    }
+}
+
+/// Whether an agent or an unseen tag could give the node a resource that it is not known to have.
+fn is_open(node: &Node, resource: Resource) -> bool {
+    matches!(resource, Resource::Other(name) if !GPUS.contains(&&*name)) && node.allocatable.find(resource).is_none()
+}
+
+fn with_open_resources(template: &Template, demands: &Demands) -> Arc<Node> {
+    if !template.node.doubts.labels {
+        return template.node.clone();
+    }
+    let mut node = Node::clone(&template.node);
+    node.doubts.resources.extend(demands.resources.iter().filter(|wanted| is_open(&template.node, **wanted)));
+    Arc::new(node)
+}
+
+/// Only what lasts counts: a group that is full or unhealthy today is not so from a cold start.
+fn skip(world: &World, group: &Group, life: &Life, template: Option<&Template>) -> Option<Skip> {
+    let settings = &world.settings;
+    match template {
+        _ if !group.is_kubernetes => Some(Skip::NotKubernetes),
+        _ if !group.discovered => Some(Skip::NotDiscovered),
+        _ if group.max == 0 => Some(Skip::MaxSize),
+        None => matches!(life, Life::Cold).then_some(Skip::NoTemplate),
+        Some(template) => {
+            let room = Totals::of(&Cluster::default(), settings).room(&template.node, settings);
+            room.filter(|(room, _)| *room == 0).map(|(_, limit)| Skip::ClusterLimit(limit))
+        }
+    }
+}
+
+/// An account's ASGs are listed together, whichever cluster they join.
+fn is_foreign(world: &World, group: &Group) -> bool {
+    let clusters = |group: &Group| -> Vec<&str> {
+        group.definition.tags.iter().filter_map(|tag| tag.key.as_str().strip_prefix("kubernetes.io/cluster/")).collect()
+    };
+    if group.discovered {
+        return false;
+    }
+    let ours: Vec<&str> = world.groups.values().iter().filter(|other| other.discovered).flat_map(clusters).collect();
+    let its = clusters(group);
+    !ours.is_empty() && !its.is_empty() && !its.iter().any(|name| ours.contains(name))
+}
+
+/// Whether an agent may add this label after boot.
+pub fn is_agent_label(key: &str) -> bool {
+    let domains = [
+        "nvidia.com",
+        "amd.com",
+        "habana.ai",
+        "intel.com",
+        "feature.node.kubernetes.io",
+        "csi.aws.com",
+        "topology.k8s.aws",
+        "vpc.amazonaws.com",
+        "neuron.amazonaws.com",
+        "bottlerocket.aws",
+    ];
+    key.split_once('/')
+        .is_some_and(|(own, _)| domains.iter().any(|domain| own == *domain || own.ends_with(&format!(".{domain}"))))
+}

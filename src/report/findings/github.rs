@@ -1,0 +1,36 @@
+//! Workflow commands, which GitHub Actions turns into annotations.
+
+use crate::analysis::check::{Finding, Severity};
+use crate::report::human::{Page, Text};
+
+pub fn write<'a>(findings: impl IntoIterator<Item = &'a Finding>, summary: &str) -> String {
+    let mut out = String::new();
+    for finding in findings {
+        let command = if finding.severity == Severity::Note { "notice" } else { finding.severity.name() };
+        let place = super::place(finding).map(|place| {
+            format!("file={},line={},col={},", property(&super::repository_path(&place)), place.line(), place.column())
+        });
+        let title = finding.cluster.map_or(finding.rule.id.to_owned(), |name| format!("{} in {name}", finding.rule.id));
+        out += &format!(
+            "::{command} {}title={}::{}\n",
+            place.unwrap_or_default(),
+            property(&title),
+            data(&finding.full_text())
+        );
+    }
+    format!("{out}fromzero: {}\n", data(summary))
+}
+
+/// The log is read in terminals too, so control characters are shown as on a page.
+fn data(text: &str) -> String {
+    let inert = |line: &str| {
+        let mut page = Page::new(usize::MAX);
+        page.verbatim(0, Text::plain(line));
+        page.as_str().trim_end().replace('%', "%25")
+    };
+    text.split('\n').map(inert).collect::<Vec<_>>().join("%0A")
+}
+
+fn property(text: &str) -> String {
+    data(text).replace(':', "%3A").replace(',', "%2C")
+}

@@ -1,0 +1,66 @@
+//! The registry, for a terminal, as JSON and as the rules page.
+
+use serde_json::{Value, json};
+
+use super::markdown::{fenced, text};
+use crate::analysis::check::rules::Rule;
+use crate::report::human::{Page, Text, Tone};
+
+pub fn list(page: &mut Page, rules: &[&Rule]) {
+    let width = rules.iter().map(|rule| rule.id.len()).max().unwrap_or(0) + 2;
+    for rule in rules {
+        page.row(Text::strong(rule.id).padded(width) + Text::dim(rule.severity).padded(9), rule.summary);
+    }
+    page.gap();
+    page.line(0, Text::dim("fromzero rules ID explains one"));
+}
+
+pub fn one(page: &mut Page, rule: &Rule) {
+    page.line(0, Text::strong(format!("{}[{}]: ", rule.severity, rule.id)) + rule.summary);
+    page.gap();
+    page.line(0, rule.help);
+    page.gap();
+    page.line(
+        0,
+        Text::strong(format!("Example{}:", with_flags(rule, "")))
+            + Text::dim(" it fires with the - lines, and not with the + lines"),
+    );
+    for line in rule.example_diff().lines() {
+        let tone = match line.chars().next() {
+            Some('-') => Tone::Bad,
+            Some('+') => Tone::Good,
+            _ => Tone::Plain,
+        };
+        page.verbatim(2, Text::new(tone, line));
+    }
+}
+
+fn with_flags(rule: &Rule, quote: &str) -> String {
+    if rule.flags.is_empty() { String::new() } else { format!(", with {quote}{}{quote}", rule.flags.join(" ")) }
+}
+
+pub fn json(rules: &[&Rule]) -> String {
+    let one = |rule: &&Rule| {
+        let example = json!({"failing": rule.failing_example(), "fixed": rule.fixed_example(), "flags": rule.flags});
+        json!({"id": rule.id, "severity": rule.severity, "summary": rule.summary, "help": rule.help, "example": example})
+    };
+    format!("{}\n", json!({"schemaVersion": 1, "rules": rules.iter().map(one).collect::<Vec<Value>>()}))
+}
+
+pub(super) fn body(rule: &Rule) -> String {
+    format!("{}\n\nExample{}:\n\n{}", text(rule.help), with_flags(rule, "`"), fenced("diff", rule.example_diff()))
+}
+
+pub fn markdown(rules: &[&Rule]) -> String {
+    let mut out = "# Rules\n\n\
+        What `fromzero check` looks for. [CI](ci.md) shows how to change a severity or ignore a finding.\n\
+        Each example fires with its `-` lines, and does not with its `+` lines.\n\n\
+        This page is the output of `fromzero rules --format markdown`.\n\n\
+        | Rule | Severity | Fires when |\n|---|---|---|\n"
+        .to_owned();
+    out.extend(
+        rules.iter().map(|rule| format!("| [`{0}`](#{0}) | {1} | {2} |\n", rule.id, rule.severity, text(rule.summary))),
+    );
+    out.extend(rules.iter().map(|rule| format!("\n## {}\n\n{}", rule.id, body(rule))));
+    out
+}

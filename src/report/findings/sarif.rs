@@ -1,0 +1,87 @@
+//! SARIF 2.1.0, for code scanning.
+
+use serde_json::{Value, json};
+
+use crate::analysis::check::Finding;
+use crate::analysis::check::rules::{RULES, Rule};
+use crate::source::{Notice, Origin};
+
+pub fn write<'a>(findings: impl IntoIterator<Item = &'a Finding>, summary: &str, warnings: &[Notice]) -> String {
+    let notification = |notice: &Notice| json!({"level": "warning", "message": message(&notice.message)});
+    let mut rules = RULES.to_vec();
+    let results: Vec<Value> = findings.into_iter().map(|finding| result(finding, &mut rules)).collect();
+    let log = json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {
+                "name": "fromzero",
+                "version": env!("CARGO_PKG_VERSION"),
+                "rules": rules.into_iter().map(rule).collect::<Vec<_>>(),
+            }},
+            "invocations": [{
+                "executionSuccessful": true,
+                "toolExecutionNotifications": warnings.iter().map(notification).collect::<Vec<_>>(),
+            }],
+            "columnKind": "unicodeCodePoints",
+            "results": results,
+            "properties": {"summary": summary},
+        }],
+    });
+    format!("{log:#}\n")
+}
+
+/// Square brackets would start a link.
+fn message(text: &str) -> Value {
+    json!({"text": text.replace("](", "]\u{200b}(")})
+}
+
+fn rule(rule: &Rule) -> Value {
+    json!({
+        "id": rule.id,
+        "shortDescription": {"text": rule.summary},
+        "fullDescription": {"text": rule.help},
+        "help": {"text": rule.help, "markdown": super::rules::body(rule)},
+        "defaultConfiguration": {"level": rule.severity},
+    })
+}
+
+/// `rules` gains the finding's rule if that is not in the registry.
+fn result(finding: &Finding, rules: &mut Vec<&'static Rule>) -> Value {
+    let index = rules.iter().position(|rule| rule.id == finding.rule.id).unwrap_or_else(|| {
+        rules.push(finding.rule);
+        rules.len() - 1
+    });
+    let mut locations: Vec<Value> = finding.origins().into_iter().filter_map(location).collect();
+    let mut related = locations.split_off(locations.len().min(1));
+    related.iter_mut().enumerate().for_each(|(at, location)| location["id"] = at.into());
+    json!({
+        "ruleId": finding.rule.id,
+        "ruleIndex": index,
+        "level": finding.severity,
+        "message": message(&finding.full_text()),
+        "locations": locations,
+        "relatedLocations": related,
+        "partialFingerprints": {"fromzeroSubject/v1": format!("{} {}", finding.rule.id, finding.subject())},
+    })
+}
+
+fn location(origin: &Origin) -> Option<Value> {
+    let place = origin.place()?;
+    Some(json!({
+        "physicalLocation": {
+            "artifactLocation": {"uri": uri(&super::repository_path(&place))},
+            "region": {"startLine": place.line(), "startColumn": place.column()},
+        },
+        "logicalLocations": [{"fullyQualifiedName": origin.path()}],
+    }))
+}
+
+fn uri(path: &str) -> String {
+    let encoded = |byte: u8| match byte.is_ascii_alphanumeric() || b"-._~/".contains(&byte) {
+        true => char::from(byte).to_string(),
+        false => format!("%{byte:02X}"),
+    };
+    let scheme = if path.starts_with('/') { "file://" } else { "" };
+    scheme.to_owned() + &path.bytes().map(encoded).collect::<String>()
+}

@@ -1,0 +1,61 @@
+//! The one line that says how a run went, and how much of the input it judged.
+
+use serde::Serialize;
+
+use crate::analysis::check::{Coverage, Finding, Severity};
+use crate::report::human::words::counted;
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary {
+    pub errors: usize,
+    pub warnings: usize,
+    pub notes: usize,
+    /// Taken out by the config file.
+    pub ignored: usize,
+    pub in_baseline: usize,
+    #[serde(flatten)]
+    pub coverage: Coverage,
+}
+
+impl Summary {
+    pub fn of(findings: &[Finding], coverage: Coverage) -> Self {
+        let count = |severity: Severity| findings.iter().filter(|finding| finding.severity == severity).count();
+        let (errors, warnings, notes) = (count(Severity::Error), count(Severity::Warning), count(Severity::Note));
+        Self { errors, warnings, notes, coverage, ..Self::default() }
+    }
+
+    /// `settings` names the autoscaler that was emulated.
+    pub fn line(&self, hides_notes: bool, settings: &str) -> String {
+        let some = |count: usize, text: String| (count > 0).then_some(text);
+        let list = |parts: &[Option<String>]| parts.iter().flatten().cloned().collect::<Vec<_>>().join(", ");
+        let found = match self.errors + self.warnings {
+            0 => "no problems".to_owned(),
+            _ => list(&[
+                some(self.errors, counted(self.errors, "error")),
+                some(self.warnings, counted(self.warnings, "warning")),
+            ]),
+        };
+        let found = list(&[
+            Some(found),
+            some(self.notes, counted(self.notes, "note") + if hides_notes { " (--notes)" } else { "" }),
+            some(self.ignored, format!("{} ignored", self.ignored)),
+            some(self.in_baseline, format!("{} in the baseline", self.in_baseline)),
+        ]);
+        let Coverage { groups, groups_judged, workloads, workloads_judged, served_elsewhere, assumed } = &self.coverage;
+        let share = |judged: usize, all: usize, noun: &str| match judged == all {
+            true => counted(all, noun),
+            false => format!("{judged} of {}", counted(all, noun)),
+        };
+        let judged = list(&[
+            Some(format!(
+                "{} and {}",
+                share(*groups_judged, *groups, "group"),
+                share(*workloads_judged, *workloads, "workload")
+            )),
+            some(*served_elsewhere, format!("{served_elsewhere} served elsewhere")),
+            some(assumed.len(), format!("assuming {}", assumed.join(" and "))),
+        ]);
+        format!("{found}; judged {judged} ({settings})")
+    }
+}
