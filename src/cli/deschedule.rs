@@ -6,6 +6,7 @@ use super::output::{Failure, Format, Output};
 use crate::eviction::descheduler::{pass, report::report};
 use crate::input::descheduler;
 use crate::report::human;
+use crate::report::human::words::some_of;
 use crate::settings::descheduler::Version;
 use crate::source::Error;
 
@@ -33,7 +34,9 @@ pub fn run(args: Args, out: &mut Output<'_>) -> Result<Exit, Failure> {
     let (found, warnings) = (&input.descheduler, &mut context.warnings);
     let version = args.descheduler_version.unwrap_or_else(|| descheduler::version(found, warnings));
     let policy = descheduler::policy(found, version, warnings)?.ok_or_else(|| {
-        Error::new("the input has no DeschedulerPolicy")
+        let kinds = some_of(input.passed_over.iter().map(|(kind, count)| format!("{count} {kind}")), 8);
+        let passed_over = if kinds.is_empty() { kinds } else { format!(" (passed over: {kinds})") };
+        Error::new(format!("the input has no DeschedulerPolicy{passed_over}"))
             .help("add its file, or the output of: kubectl get configmap descheduler -n kube-system -o yaml")
     })?;
     if !world.cluster.pods().any(|(_, pod)| pod.node().is_some()) {

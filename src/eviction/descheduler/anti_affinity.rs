@@ -1,6 +1,6 @@
 //! RemovePodsViolatingInterPodAntiAffinity. Only a pod's own required terms count against it.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fit::repels;
 use super::turn::Turn;
@@ -19,6 +19,7 @@ enum Domain {
     Node(NodeId),
 }
 
+type ByClass<'a> = FxHashMap<ClassId, Vec<(PodId, &'a NodeState)>>;
 type Members = FxHashMap<Domain, Vec<PodId>>;
 
 pub(super) fn run(turn: &mut Turn<'_>) {
@@ -28,7 +29,7 @@ pub(super) fn run(turn: &mut Turn<'_>) {
         value.map_or(Domain::Node(state.id), Domain::Label)
     };
     // A pod outside the plugin's scope is not even seen as the other party.
-    let mut seen: FxHashMap<Sym, FxHashMap<ClassId, Vec<(PodId, &NodeState)>>> = FxHashMap::default();
+    let mut seen: FxHashMap<Sym, ByClass<'_>> = FxHashMap::default();
     for (id, state) in view.pods(false).filter(|(id, _)| turn.scope(*id).is_none()) {
         let pod = cluster.pod(id);
         seen.entry(pod.id.namespace).or_default().entry(pod.class).or_default().push((id, state));
@@ -45,7 +46,7 @@ pub(super) fn run(turn: &mut Turn<'_>) {
         members
     };
     let mut known: FxHashMap<(Sym, &PodTerm), Members> = FxHashMap::default();
-    let mut gone = rustc_hash::FxHashSet::default();
+    let mut gone = FxHashSet::default();
     for state in &view.nodes {
         for id in turn.ranked(state.id, false) {
             let spec = cluster.spec_of(id);

@@ -73,7 +73,7 @@ fn thin(turn: &mut Turn<'_>, family: &[(PodId, NodeId)], excluded_owners: &[Sym]
         for (at, &id) in pods.iter().enumerate() {
             let mut offence = offence(id, pods.len());
             let hold = if hosts == 0 {
-                Some(Hold::new(Check::OwnFitCheck, "fewer than two nodes have labels and taints that suit it", []))
+                Some(Hold::new(Check::OwnFit, "fewer than two nodes have labels and taints that suit it", []))
             } else {
                 let share = total.div_ceil(hosts);
                 offence.why += &format!(", and an even share of {total} over {hosts} nodes is {share}");

@@ -67,7 +67,7 @@ fn own_fit_check(turn: &Turn<'_>, misfits: &str) -> Hold {
         turn.strategy.plugin
     );
     let switch = turn.strategy.evictor.node_fit.as_ref().map(|switch| switch.origin.clone());
-    Hold::new(Check::OwnFitCheck, why, switch).fix(
+    Hold::new(Check::OwnFit, why, switch).fix(
         "no setting turns this off. Add a node that fits, or delete the pod so that its replacement is Pending \
          and the autoscaler sees it",
     )

@@ -92,7 +92,8 @@ pub enum Check {
     /// One of the plugin's own arguments, or a rule built into it.
     PluginRule,
     /// A test for a destination that the plugin makes whatever `nodeFit` says.
-    OwnFitCheck,
+    #[serde(rename = "OwnFitCheck")]
+    OwnFit,
     /// The plugin reaches its goal without this pod.
     Enough,
     NoEvictionPolicy,

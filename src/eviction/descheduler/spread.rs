@@ -16,14 +16,13 @@ use crate::settings::descheduler::{Change, Spread};
 use crate::source::{Origin, Sym};
 
 /// A constraint, with what it takes from the pod that has it.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Constraint<'a> {
     key: Sym,
     max_skew: usize,
     selector: &'a Selector,
     placement: Option<&'a Placement>,
     tolerations: Option<&'a [Toleration]>,
-    origin: Origin,
 }
 
 impl Constraint<'_> {
@@ -80,32 +79,36 @@ pub(super) fn run(turn: &mut Turn<'_>, rule: &Spread) {
         // A constraint that only protected pods have is not enforced, but is still worth explaining.
         for is_enforced in [true, false] {
             let having = by_class.values().filter(|pods| pods.iter().any(|pod| pod.is_counted) == is_enforced);
-            for constraint in having.flat_map(|pods| constraints(view, rule, pods[0].spec)) {
-                if known.insert(constraint.clone()) {
+            for (constraint, origin) in having.flat_map(|pods| constraints(view, rule, pods[0].spec)) {
+                if known.insert(constraint) {
                     let selected = by_class.values().filter(|pods| constraint.selector.matches(&pods[0].spec.labels));
                     let selected: Vec<&Member<'_>> = selected.flatten().copied().collect();
                     if is_enforced {
-                        enforce(turn, rule, &constraint, &selected);
+                        enforce(turn, rule, &constraint, &origin, &selected);
                     }
-                    explain_uncounted(turn, &constraint, &selected);
+                    explain_uncounted(turn, &constraint, &origin, &selected);
                 }
             }
         }
     }
 }
 
-fn constraints<'a>(view: &View<'_>, rule: &Spread, pod: &'a PodClass) -> impl Iterator<Item = Constraint<'a>> {
+fn constraints<'a>(
+    view: &View<'_>,
+    rule: &Spread,
+    pod: &'a PodClass,
+) -> impl Iterator<Item = (Constraint<'a>, Origin)> {
     let has_policies = view.has(Change::SpreadOptions);
     let wanted = pod.spread.iter().enumerate().filter(|(_, it)| if it.required { rule.hard } else { rule.soft });
     wanted.filter_map(move |(at, spread)| {
-        Some(Constraint {
+        let constraint = Constraint {
             key: spread.term.topology_key,
             max_skew: spread.max_skew as usize,
             selector: spread.term.pods.selector.as_ref()?,
             placement: (has_policies && spread.honor_affinity).then_some(&pod.placement),
             tolerations: (has_policies && spread.honor_taints).then_some(&pod.tolerations[..]),
-            origin: pod.spec_origin("topologySpreadConstraints").index(at),
-        })
+        };
+        Some((constraint, pod.spec_origin("topologySpreadConstraints").index(at)))
     })
 }
 
@@ -133,29 +136,29 @@ fn skewed<'a>(
     Some(domains)
 }
 
-fn offence(constraint: &Constraint<'_>, full: &Domain<'_>, emptiest: &Domain<'_>) -> Offence {
+fn offence(constraint: &Constraint<'_>, origin: &Origin, full: &Domain<'_>, emptiest: &Domain<'_>) -> Offence {
     let Constraint { key, selector, max_skew, .. } = constraint;
     let (most, fewest) = (full.pods.len(), emptiest.pods.len());
     let why = format!(
         "{key}={} has {most} of the pods with {selector} and {} has {fewest}, but maxSkew is {max_skew}",
         full.value, emptiest.value
     );
-    Offence::new(why, [constraint.origin.clone()])
+    Offence::new(why, [origin.clone()])
 }
 
-fn explain_uncounted(turn: &mut Turn<'_>, constraint: &Constraint<'_>, pods: &[&Member<'_>]) {
+fn explain_uncounted(turn: &mut Turn<'_>, constraint: &Constraint<'_>, origin: &Origin, pods: &[&Member<'_>]) {
     if pods.iter().all(|pod| pod.is_counted) {
         return;
     }
     let Some(domains) = skewed(turn.view, constraint, pods.iter().copied()) else { return };
     for full in domains.iter().filter(|it| it.pods.len() - domains[0].pods.len() > constraint.max_skew) {
         for pod in full.pods.iter().filter(|pod| !pod.is_counted) {
-            turn.settle(pod.id, offence(constraint, full, &domains[0]), pod.holds.clone());
+            turn.settle(pod.id, offence(constraint, origin, full, &domains[0]), pod.holds.clone());
         }
     }
 }
 
-fn enforce(turn: &mut Turn<'_>, rule: &Spread, constraint: &Constraint<'_>, pods: &[&Member<'_>]) {
+fn enforce(turn: &mut Turn<'_>, rule: &Spread, constraint: &Constraint<'_>, origin: &Origin, pods: &[&Member<'_>]) {
     let view = turn.view;
     let Some(mut domains) = skewed(view, constraint, pods.iter().copied().filter(|pod| pod.is_counted)) else { return };
     let sizes: Vec<usize> = domains.iter().map(|domain| domain.pods.len()).collect();
@@ -176,7 +179,7 @@ fn enforce(turn: &mut Turn<'_>, rule: &Spread, constraint: &Constraint<'_>, pods
         (fits, pod.holds.is_empty(), is_unpinned, priority)
     };
     for (at, surplus) in surpluses(sizes, constraint.max_skew).into_iter().enumerate().filter(|(_, it)| *it > 0) {
-        let offence = offence(constraint, &domains[at], &domains[0]);
+        let offence = offence(constraint, origin, &domains[at], &domains[0]);
         let pods = &mut domains[at].pods;
         pods.sort_by_cached_key(readiness);
         let (staying, picked) = pods.split_at(pods.len().saturating_sub(surplus));
@@ -198,7 +201,7 @@ fn own_fit_check(turn: &Turn<'_>, misfits: &str) -> Hold {
     let why = format!("the plugin has a fit check of its own, whatever nodeFit says, and no {nodes} fits: {misfits}");
     let is_optional = turn.view.has(Change::SpreadOptions) && !turn.view.policy.is_unordered;
     let fix = is_optional.then(|| "set topologyBalanceNodeFit: false".to_owned());
-    Hold { fix, ..Hold::new(Check::OwnFitCheck, why, []) }
+    Hold { fix, ..Hold::new(Check::OwnFit, why, []) }
 }
 
 /// How many pods each domain gives up, for sizes in rising order. The fullest fills the emptiest,

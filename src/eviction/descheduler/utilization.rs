@@ -194,11 +194,7 @@ impl<'a> Mover<'a> {
         let hold = if is_relieved {
             Hold::new(Check::Enough, "its node is within the targets without it", [])
         } else if let Some(band) = self.scale.bands.iter().find(|band| self.room.get(band.resource) <= 0) {
-            Hold::new(
-                Check::OwnFitCheck,
-                format!("the {} have no {} left to offer", self.destinations, band.resource),
-                [],
-            )
+            Hold::new(Check::OwnFit, format!("the {} have no {} left to offer", self.destinations, band.resource), [])
         } else {
             let most = self.rule.most_per_node.as_ref().filter(|most| count >= most.value)?;
             let why = format!("this pass has used up evictionLimits.node: {}", most.value);
@@ -228,6 +224,6 @@ impl<'a> Mover<'a> {
             }
             None => format!("the {} all have more taints than it has tolerations", self.destinations),
         };
-        Some(Hold::new(Check::OwnFitCheck, why, []))
+        Some(Hold::new(Check::OwnFit, why, []))
     }
 }

@@ -26,13 +26,13 @@ pub fn write(page: &mut Page, report: &Report, context: &Context, all: bool) {
     headline(page, report);
     let most = if all { usize::MAX } else { MOST_ENTRIES };
     let plugins = fold(&report.descheduler.plugins, |plugin| **plugin).into_iter().map(|(plugin, _)| Some(plugin));
-    let mut content = Vec::new();
+    let mut idle = Vec::new();
     for plugin in [None].into_iter().chain(plugins) {
         let evictions: Vec<_> = report.evictions.iter().filter(|it| Some(it.subject.plugin) == plugin).collect();
         let kept: Vec<_> = report.kept.iter().filter(|it| Some(it.subject.plugin) == plugin).collect();
         let notes: Vec<_> = report.notes.iter().filter(|note| note.plugin == plugin).collect();
         if evictions.is_empty() && kept.is_empty() && notes.is_empty() {
-            content.extend(plugin);
+            idle.extend(plugin);
             continue;
         }
         page.gap();
@@ -47,9 +47,9 @@ pub fn write(page: &mut Page, report: &Report, context: &Context, all: bool) {
             in_brief(page, check.unwrap_or(same[0].check), &same);
         }
     }
-    if !content.is_empty() && report.notes.iter().all(|note| note.plugin.is_some()) {
+    if !idle.is_empty() && report.notes.iter().all(|note| note.plugin.is_some()) {
         page.gap();
-        page.line(0, Text::dim(format!("Nothing else to do for {}.", some_of(content, 10))));
+        page.line(0, Text::dim(format!("{} found nothing.", some_of(idle, 10))));
     }
     let by_chance = report.kept.iter().filter(|kept| kept.holds.iter().all(|hold| hold.by_chance));
     let rivals = some_of(by_chance.map(|kept| kept.subject.pod), 3);
@@ -107,7 +107,7 @@ fn evicted(page: &mut Page, evictions: &[&Eviction], most: usize) {
     }
     let rest: Vec<_> = entries.iter().skip(most).flat_map(|(_, same)| same).map(|it| it.subject.pod).collect();
     if !rest.is_empty() {
-        let text = format!("{} more: {} (--all shows them)", rest.len(), some_of(rest, 3));
+        let text = format!("also {} (--all says why)", some_of(rest, 3));
         page.row(Text::new(Tone::Warn, "  evict  "), text);
     }
 }
