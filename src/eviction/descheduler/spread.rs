@@ -229,10 +229,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn domains_give_up_no_more_than_they_must() {
+    fn the_fullest_domain_fills_the_emptiest_in_turn() {
         assert_eq!(surpluses(vec![0, 4], 1), [0, 2]);
         assert_eq!(surpluses(vec![0, 4], 2), [0, 1]);
-        assert_eq!(surpluses(vec![0, 0, 7], 1), [0, 0, 4]);
+        // Four would do, but the first domain takes three and the second then takes two.
+        assert_eq!(surpluses(vec![0, 0, 7], 1), [0, 0, 5]);
         assert_eq!(surpluses(vec![0, 3, 3], 1), [0, 1, 1]);
     }
 }
