@@ -231,6 +231,8 @@ impl NodeGroup {
 pub enum TagPlace {
     ManagedGroup,
     LaunchTemplate,
+    /// The AWS provider's `default_tags` in Terraform.
+    DefaultTags,
 }
 
 /// What `eks:DescribeNodegroup` says about an EKS managed group. An empty text is known only after apply.

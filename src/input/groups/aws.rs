@@ -21,6 +21,8 @@ pub struct Launch {
     pub volumes_unknown: bool,
     pub has_image: bool,
     pub tags: Vec<Tag>,
+    /// Those that Terraform's `default_tags` put on the template, and so meant for the ASG too.
+    pub default_tags: Vec<Tag>,
 }
 
 impl Launch {
@@ -122,11 +124,12 @@ fn add_stray_tags(group: &mut NodeGroup, launch: &Launch) {
     let on_managed = on_managed.filter(|tag| !tag.key.contains("/node-template/resources/"));
     let placed = on_managed
         .map(|tag| (TagPlace::ManagedGroup, tag))
-        .chain(launch.tags.iter().map(|tag| (TagPlace::LaunchTemplate, tag)));
+        .chain(launch.tags.iter().map(|tag| (TagPlace::LaunchTemplate, tag)))
+        .chain(launch.default_tags.iter().map(|tag| (TagPlace::DefaultTags, tag)));
     let mut stray: Vec<(TagPlace, Tag)> = Vec::new();
     for (place, tag) in placed.filter(|(_, tag)| tag.key.starts_with(AUTOSCALER_TAG)) {
         let is_read = group.managed.iter().flat_map(|managed| &managed.tags).any(|other| other.key == tag.key)
-            && place == TagPlace::LaunchTemplate;
+            && place != TagPlace::ManagedGroup;
         if group.tag(&tag.key).is_none() && !is_read && !stray.iter().any(|(_, other)| other.key == tag.key) {
             stray.push((place, tag.clone()));
         }

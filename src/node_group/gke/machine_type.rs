@@ -18,11 +18,22 @@ pub fn size(name: &str) -> Option<Size> {
         ["e2", "small"] => return shared(2048),
         ["e2", "medium"] => return shared(4096),
         ["custom", vcpus, memory, ..] | [_, "custom", vcpus, memory, ..] => (vcpus.parse().ok()?, memory.parse().ok()?),
+        [.., "metal"] => return None,
+        [family @ ("a2" | "a3"), shape, gpus, ..] => {
+            let gpus = u32::from(gpus.strip_suffix('g')?.parse::<u8>().ok()?);
+            let (vcpus, gib) = per_gpu(family, shape)?;
+            (gpus * vcpus, (gpus * gib) << 10)
+        }
         [family, shape, vcpus, ..] => {
-            let vcpus: u16 = vcpus.parse().ok()?;
-            // No machine has more than 864 GiB in N2, so its largest highmem type breaks the ratio.
-            let most = if family == "n2" { 864 << 10 } else { u32::MAX };
-            (vcpus.into(), (u32::from(vcpus) * mib_per_vcpu(family, shape)?).min(most))
+            let vcpus = u32::from(vcpus.parse::<u16>().ok()?);
+            // N1 alone has fractions of a GiB. The other families round down.
+            let step = if family == "n1" { 1 } else { 1024 };
+            let by_ratio = vcpus * mib_per_vcpu(family, shape)? / step * step;
+            match (family, shape, vcpus) {
+                ("n2", "highmem", 128) => (vcpus, 864 << 10),
+                ("c3d", "highcpu", 30..) => (vcpus, (vcpus / 30 * 59) << 10),
+                _ => (vcpus, by_ratio),
+            }
         }
         _ => return None,
     };
@@ -30,14 +41,29 @@ pub fn size(name: &str) -> Option<Size> {
 }
 
 fn mib_per_vcpu(family: &str, shape: &str) -> Option<u32> {
+    let [highcpu, standard, highmem] = match family {
+        "n1" => [921, 3840, 6656],
+        "e2" | "n2" | "n2d" => [1024, 4096, 8192],
+        "n4" | "n4a" | "n4d" | "t2a" | "t2d" | "c2" | "c2d" | "c3" | "c3d" | "c4a" | "g2" | "h3" | "z3" => {
+            [2048, 4096, 8192]
+        }
+        "c4" | "c4n" | "g4" | "h4d" => [2048, 3840, 7936],
+        "c4d" => [1920, 3968, 8064],
+        _ => return None,
+    };
+    [("highcpu", highcpu), ("standard", standard), ("highmem", highmem)]
+        .into_iter()
+        .find_map(|(name, mib)| (name == shape).then_some(mib))
+}
+
+/// The vCPUs and GiB that come with each GPU.
+fn per_gpu(family: &str, shape: &str) -> Option<(u32, u32)> {
     Some(match (family, shape) {
-        ("n1" | "c4", "standard") => 3840,
-        ("n1", "highmem") => 6656,
-        ("n1", "highcpu") => 921,
-        ("e2" | "n2" | "n2d" | "n4" | "t2a" | "t2d" | "c2" | "c2d" | "c3" | "c3d" | "c4a" | "g2", "standard") => 4096,
-        ("e2" | "n2" | "n2d" | "n4" | "c2d" | "c3" | "c3d" | "c4a", "highmem") => 8192,
-        ("e2" | "n2" | "n2d", "highcpu") => 1024,
-        ("n4" | "c2d" | "c3" | "c3d" | "c4" | "c4a", "highcpu") => 2048,
+        ("a2", "highgpu") => (12, 85),
+        ("a2", "megagpu") => (6, 85),
+        ("a2", "ultragpu") => (12, 170),
+        ("a3", "highgpu" | "megagpu" | "edgegpu") => (26, 234),
+        ("a3", "ultragpu") => (28, 369),
         _ => return None,
     })
 }
@@ -67,5 +93,11 @@ mod tests {
         let sizes = ["n1-standard-8", "n2-custom-6-20480-ext", "e2-small", "m3-ultramem-32", "n2-standard"]
             .map(|name| size(name).map(|size| (size.vcpus, size.memory_mib)));
         assert_eq!(sizes, [Some((8, 30720)), Some((6, 20480)), Some((2, 2048)), None, None]);
+    }
+
+    #[test]
+    fn some_types_break_their_ratio() {
+        let names = ["c4-standard-2", "c4d-highcpu-4", "c3d-highcpu-60", "n2-highmem-128", "a2-highgpu-2g"];
+        assert_eq!(names.map(|name| size(name).unwrap().memory_mib >> 10), [7, 7, 118, 864, 170]);
     }
 }

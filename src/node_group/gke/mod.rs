@@ -34,8 +34,6 @@ const OPEN_LABELS: &[&str] = &[
 
 pub(super) fn template(group: &NodeGroup, pool: &GkePool, name: Sym, version: Version) -> Node {
     let mut node = real(group, pool, group.zones.first(), name);
-    // What is an estimate of the real node's memory is the very figure that the provider works out.
-    node.doubts.memory = None;
     for key in [*labels::BETA_ARCH, *labels::BETA_OS].into_iter().filter(|_| version.has(Change::NoBetaArchLabels)) {
         node.labels.remove(key);
         node.doubts.label_values.retain(|open| *open != key);

@@ -77,6 +77,9 @@ fn read_template<'a>(scope: &Scope<'a>, template: &'a Instance) -> Result<Launch
     for mapping in mappings.items() {
         add_volume(&mut launch, mapping.get("device_name").text(), &mapping.block("ebs"))?;
     }
+    let own = value.get("tags").tags();
+    launch.default_tags = value.get("tags_all").tags();
+    launch.default_tags.retain(|tag| !own.iter().any(|other| other.key == tag.key));
     let specifications = value.get("tag_specifications").items();
     launch.tags = specifications.iter().chain([&value]).flat_map(|holder| holder.get("tags").tags()).collect();
     Ok(launch)

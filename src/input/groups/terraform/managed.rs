@@ -62,6 +62,12 @@ pub fn read<'a>(scope: &Scope<'a>, resource: &'a Instance, warnings: &mut Vec<No
         version: text_or("version", cluster.and_then(|cluster| cluster.text("version"))),
         ..Managed::default()
     };
+    // The provider's `default_tags` reach the node group, though not its ASG.
+    for tag in value.get("tags_all").tags() {
+        if !managed.tags.iter().any(|own| own.key == tag.key) {
+            managed.tags.push(tag);
+        }
+    }
     for taint in value.get("taint").items().iter().filter(|taint| !taint.has_unknown()) {
         managed.taints.push(managed_taint(taint)?);
     }
