@@ -50,6 +50,7 @@ pub struct Groups {
     pub cluster_version: Option<Sourced<u8>>,
     /// A plan's groups before the change.
     pub before: Option<Vec<NodeGroup>>,
+    pub autoscaler_before: Option<Layer>,
 }
 
 /// None if this object is not about node groups.
@@ -114,7 +115,8 @@ pub fn assemble(parts: Vec<Part>, warnings: &mut Vec<Notice>) -> Result<Groups> 
     Ok(Groups {
         groups,
         instance_types,
-        autoscaler: terraform.autoscaler(warnings),
+        autoscaler: terraform.autoscaler(Side::After, warnings),
+        autoscaler_before: terraform.autoscaler(Side::Before, &mut Vec::new()),
         cluster_version: terraform.cluster_version().or_else(|| replies.cluster_version()).or(written_version),
         before: before.transpose()?,
     })

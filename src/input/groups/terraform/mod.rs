@@ -147,9 +147,9 @@ impl<'a> Terraform<'a> {
         })
     }
 
-    pub fn autoscaler(&self, warnings: &mut Vec<Notice>) -> Option<Layer> {
+    pub fn autoscaler(&self, side: Side, warnings: &mut Vec<Notice>) -> Option<Layer> {
         let mut layer: Option<Layer> = None;
-        for scope in self.scopes(Side::After) {
+        for scope in self.scopes(side) {
             for release in
                 scope.of_kind(&[kind::HELM]).filter(|one| helm::is_autoscaler(one)).map(|one| scope.value(one))
             {
