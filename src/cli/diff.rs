@@ -1,12 +1,138 @@
 //! `fromzero diff`
 
+use std::path::{Path, PathBuf};
+
 use super::Exit;
-use super::output::{Failure, Output};
+use super::check::{self, Format};
+use super::load::{Loaded, Setup, Sources};
+use super::output::{self, Failure, Output};
+use crate::analysis::check::policy::Policy;
+use crate::analysis::check::{Facts, Finding, Severity};
+use crate::analysis::diff::{self, Side};
+use crate::input::Input;
+use crate::input::surroundings::{Pool, Providers, Surrounding};
+use crate::model::selector::Requirement;
+use crate::report::{Context, human};
+use crate::settings::config::{self, Config, Target};
+use crate::source::{Error, Files, Result};
 
+/// Show what a change does to each group's nodes, and which workloads it strands
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Args {}
+#[command(
+    after_help = "Examples:\n  fromzero diff plan.json k8s/\n  fromzero diff cluster.yaml k8s/ --before old.yaml"
+)]
+pub struct Args {
+    #[command(flatten)]
+    sources: Sources,
+    /// The groups or workloads before the change; may repeat [default: those in the Terraform plan]
+    #[arg(long, value_name = "PATH")]
+    before: Vec<PathBuf>,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// Show every new finding and every changed label, folding nothing away
+    #[arg(long)]
+    all: bool,
+    /// The config file [default: fromzero.toml in the working directory]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Take the settings of this cluster of the config file
+    #[arg(long, value_name = "NAME")]
+    cluster: Option<String>,
+    #[command(flatten)]
+    setup: Setup,
+}
 
-pub fn run(_: Args, _: &mut Output<'_>) -> Result<Exit, Failure> {
-    Err(crate::source::Error::new("diff is not built yet").into())
+pub fn run(args: Args, out: &mut Output<'_>) -> Result<Exit, Failure> {
+    let config = read_config(args.config.as_deref())?;
+    let target = match &args.cluster {
+        Some(name) => config::find_cluster(&config.clusters, name)?,
+        None => &config.shared,
+    };
+    let mut setup = args.setup;
+    setup.namespace = setup.namespace.or_else(|| target.namespace.clone());
+    setup.no_describe_nodegroup |= target.describe_nodegroup == Some(false);
+
+    let mut after = setup.read(&args.sources.paths)?;
+    let before = match args.before.is_empty() {
+        true => before_plan(&after)?,
+        false => completed(setup.read(&args.before)?, &mut after),
+    };
+    let (before, _) = side(&setup, target, before)?;
+    let (after, mut context) = side(&setup, target, after)?;
+    let mut report = diff::report(before, after);
+    context.warnings.append(&mut report.warnings);
+    report.findings = report.findings.into_iter().map(|finding| finding.in_cluster(target.name)).collect();
+    Policy::new(&config)?.apply(&mut report.findings);
+
+    let fails = |finding: &Finding| finding.severity == Severity::Error;
+    let shown: Vec<&Finding> = report.findings.iter().filter(|it| args.all || it.severity > Severity::Note).collect();
+    match args.format {
+        Format::Json => out.report(output::Format::Json, &context, &report, |_| {})?,
+        Format::Human => out.report(output::Format::Human, &context, &report, |page| {
+            human::diff::write(page, &report, &shown, args.all);
+        })?,
+        format => {
+            check::write(out, format, &shown, &human::diff::summary(&report), &context.warnings, args.all, fails)?
+        }
+    }
+    Ok(if report.findings.iter().any(fails) { Exit::Found } else { Exit::Answered })
+}
+
+fn read_config(named: Option<&Path>) -> Result<Config> {
+    let Some(path) = named.or(Some(Path::new(config::FILE_NAME)).filter(|path| path.is_file())) else {
+        return Ok(Config::default());
+    };
+    Files::default().read(path)?.first().map_or_else(|| Ok(Config::default()), Config::parse)
+}
+
+fn before_plan(after: &Input) -> Result<Input> {
+    let mut before = after.clone();
+    before.groups.groups = before.groups.before.take().ok_or_else(|| {
+        Error::new("there is nothing to compare with: the input holds no Terraform plan")
+            .help("add the output of terraform show -json for a plan, or name the old files with --before PATH")
+    })?;
+    before.groups.autoscaler = before.groups.autoscaler_before.take();
+    Ok(before)
+}
+
+/// What only one side holds has not changed. Groups that only the old side holds have been removed.
+fn completed(mut before: Input, after: &mut Input) -> Input {
+    if before.groups.groups.is_empty() && before.groups.before.is_none() {
+        before.groups = after.groups.clone();
+    }
+    lend(after, &mut before);
+    lend(&before, after);
+    after.warnings.append(&mut before.warnings);
+    before
+}
+
+fn lend(from: &Input, to: &mut Input) {
+    let own = &mut to.kubernetes;
+    if own.objects.workloads.is_empty() && own.objects.pods.is_empty() {
+        let nodes = std::mem::take(&mut own.objects.nodes);
+        own.objects = from.kubernetes.objects.clone();
+        own.objects.nodes = nodes;
+        to.surroundings.extend_from_slice(&from.surroundings);
+    }
+    if own.objects.nodes.is_empty() {
+        own.objects.nodes.clone_from(&from.kubernetes.objects.nodes);
+    }
+    own.priorities = own.priorities.take().or_else(|| from.kubernetes.priorities.clone());
+    if own.autoscaler.is_none() && to.groups.autoscaler.is_none() {
+        own.autoscaler.clone_from(&from.kubernetes.autoscaler);
+        to.groups.autoscaler.clone_from(&from.groups.autoscaler);
+    }
+    to.scenario = to.scenario.take().or_else(|| from.scenario.clone());
+}
+
+fn side(setup: &Setup, target: &Target, input: Input) -> Result<(Side, Context)> {
+    let Loaded { input, world, context } = setup.build(input, target.layers.clone())?;
+    let mut facts = Facts::of(&input);
+    facts.agent_labels.clone_from(&target.agent_labels);
+    let pools = target.nodes.iter().map(|(labels, taints)| Pool {
+        labels: labels.iter().map(|(key, value)| Requirement::equals(key, value)).collect(),
+        taints: taints.clone(),
+    });
+    facts.surroundings.push(Surrounding::Providers(Providers { pools: pools.collect(), fargate: Vec::new() }));
+    Ok((Side { world, facts }, context))
 }

@@ -12,13 +12,6 @@ use crate::model::taint::{Effect, Taint};
 use crate::settings::version::{Change, Version};
 use crate::source::{Origin, Sym};
 
-// The first minor version whose provider has each of these.
-pub(super) const FROM_ZERO: u8 = 25;
-const LABELS_TAINTS_AND_DISK: u8 = 27;
-const OPTIONS: u8 = 31;
-const NODE_INFO: u8 = 35;
-const SPEC_TAINTS: u8 = 36;
-
 const OPTION_ANNOTATION: &str = "cluster.x-k8s.io/autoscaling-options-";
 
 pub(super) fn template(
@@ -28,30 +21,32 @@ pub(super) fn template(
     name: Sym,
     version: Version,
 ) -> Result<Node, NoTemplate> {
-    let since = |minor| version.minor() >= minor;
-    if !since(FROM_ZERO) {
+    if !version.has(Change::ClusterApiFromZero) {
         return Err(NoTemplate::ClusterApiTooOld);
     }
     let mut node = Node { name, ready: true, origin: group.origin.clone(), ..Node::default() };
     let is_hidden = group.is_unknown(Unknown::Tags);
     (node.doubts.labels, node.doubts.taints) = (is_hidden, is_hidden);
-    add_capacity(&mut node, resource, is_hidden, since(LABELS_TAINTS_AND_DISK))?;
+    add_capacity(&mut node, resource, is_hidden, version.has(Change::ClusterApiAnnotations))?;
 
     let fixed = Origin::default_from("the autoscaler's default");
     node.set_label(*labels::OS, "linux", &fixed);
     let instance = group.instance_types.first().and_then(|name| types.get(name.value));
-    if since(NODE_INFO) && resource.status.is_none() && instance.is_none_or(|it| it.arch != Arch::Amd64) {
+    if version.has(Change::ClusterApiNodeInfo)
+        && resource.status.is_none()
+        && instance.is_none_or(|it| it.arch != Arch::Amd64)
+    {
         node.doubts.label_values.push(*labels::ARCH);
     } else {
         node.set_label(*labels::ARCH, Arch::Amd64.label(), &fixed);
     }
-    if let Some(status) = resource.status.as_ref().filter(|_| since(NODE_INFO)) {
+    if let Some(status) = resource.status.as_ref().filter(|_| version.has(Change::ClusterApiNodeInfo)) {
         // The provider writes both even where the status has neither, which empties the defaults.
         node.set_label(*labels::ARCH, status.arch.unwrap_or_default(), &status.origin.key("nodeInfo"));
         node.set_label(*labels::OS, status.os.unwrap_or_default(), &status.origin.key("nodeInfo"));
     }
-    let mut taints = if since(SPEC_TAINTS) { resource.taints.clone() } else { Vec::new() };
-    if since(LABELS_TAINTS_AND_DISK) {
+    let mut taints = if version.has(Change::ClusterApiSpecTaints) { resource.taints.clone() } else { Vec::new() };
+    if version.has(Change::ClusterApiAnnotations) {
         annotated_labels(resource).for_each(|label| node.set_label(label.key, label.value, &label.origin));
         for taint in annotated_taints(resource) {
             taints.retain(|other| (other.value.key, other.value.effect) != (taint.value.key, taint.value.effect));
@@ -146,7 +141,7 @@ pub(super) fn options(group: &NodeGroup, version: Version) -> Vec<GroupOption> {
     let Provider::ClusterApi(resource) = &group.provider else { return Vec::new() };
     let read = |one: &Tag| tags::option(one.key.strip_prefix(OPTION_ANNOTATION)?, &one.value.to_lowercase()).ok();
     let is_honoured = |option: &GroupOption| {
-        version.minor() >= OPTIONS && !matches!(option, GroupOption::IgnoreDaemonSetsUtilization(_))
+        version.has(Change::ClusterApiOptions) && !matches!(option, GroupOption::IgnoreDaemonSetsUtilization(_))
     };
     resource.annotations.iter().filter_map(read).filter(is_honoured).collect()
 }

@@ -50,7 +50,11 @@ impl fmt::Display for NoTemplate {
             Self::NoCapacity => write!(f, "it needs the annotations {CAPACITY_ANNOTATION}cpu and /memory"),
             Self::BadAnnotation(key) => write!(f, "the value of the annotation {key} is not a valid amount"),
             Self::ClusterApiTooOld => {
-                write!(f, "Cluster API groups scale from zero only from autoscaler 1.{}", cluster_api::FROM_ZERO)
+                write!(
+                    f,
+                    "Cluster API groups scale from zero only from autoscaler {}",
+                    Change::ClusterApiFromZero.since()
+                )
             }
             Self::RequirementsTooNew => {
                 write!(f, "instance requirements need autoscaler {}", Change::InstanceRequirements.since())
