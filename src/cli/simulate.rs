@@ -2,14 +2,14 @@
 
 use super::Exit;
 use super::load::{Loaded, Setup, Sources};
-use super::output::{Failure, Format, Output};
+use super::output::{self, Failure, Output};
 use crate::analysis::simulate;
 use crate::autoscaler::World;
 use crate::input::{self, Input};
 use crate::model::group::Unknown;
 use crate::model::time::{Seconds, parse_length};
-use crate::report::human;
 use crate::report::human::words::some_of;
+use crate::report::{html, human, markdown};
 use crate::settings::scenario::{Moment, Scenario};
 use crate::settings::{descheduler, kubelet};
 use crate::sim::{self, Descheduler, Options};
@@ -18,7 +18,7 @@ use crate::source::{Error, Notice, Result};
 /// Play scale-up, scheduling and scale-down forward on a virtual clock, until steady
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  fromzero simulate scenario.yaml\n  fromzero simulate groups.yaml k8s/ --cold -- --expander=priority\n  fromzero simulate scenario.yaml --why default/etl"
+    after_help = "Examples:\n  fromzero simulate scenario.yaml\n  fromzero simulate groups.yaml k8s/ --cold -- --expander=priority\n  fromzero simulate scenario.yaml --why default/etl\n  fromzero simulate scenario.yaml --format html > report.html"
 )]
 pub struct Args {
     #[command(flatten)]
@@ -53,6 +53,28 @@ pub struct Args {
     setup: Setup,
 }
 
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Human,
+    Json,
+    /// One self-contained page
+    Html,
+    /// The timeline as a table
+    Markdown,
+}
+
+impl Format {
+    /// None for a format that only commands with a timeline have.
+    fn common(self) -> Option<output::Format> {
+        match self {
+            Self::Human => Some(output::Format::Human),
+            Self::Json => Some(output::Format::Json),
+            Self::Html | Self::Markdown => None,
+        }
+    }
+}
+
 pub fn run(args: Args, out: &mut Output<'_>) -> Result<Exit, Failure> {
     let Loaded { mut world, mut context, mut input } = args.setup.load(&args.sources.paths)?;
     if world.groups.values().is_empty() && world.cluster.node_count() == 0 {
@@ -66,12 +88,26 @@ pub fn run(args: Args, out: &mut Output<'_>) -> Result<Exit, Failure> {
     }
     context.warnings.extend(assumptions(&world));
     let as_expected = if let Some(seeds) = args.seeds {
+        let format = args.format.common().ok_or_else(|| {
+            Error::new("--seeds has no single timeline to show").help("pick one of its outcomes with --seed N")
+        })?;
         let report = simulate::outcomes(&world, &options, scenario.expect.as_ref(), seeds)?;
-        out.report(args.format, &context, &report, |page| human::simulate::outcomes(page, &report))?;
+        out.report(format, &context, &report, |page| human::simulate::outcomes(page, &report))?;
         report.outcomes.iter().all(|outcome| outcome.end.as_expected != Some(false))
     } else {
-        let report = simulate::report(sim::run(world, &options)?, scenario.expect.as_ref(), args.why.as_deref())?;
-        out.report(args.format, &context, &report, |page| human::simulate::write(page, &report, args.all))?;
+        let mut run = sim::run(world, &options)?;
+        let scenery = (args.format == Format::Html).then(|| html::simulate::Scenery::of(&mut run));
+        let report = simulate::report(run, scenario.expect.as_ref(), args.why.as_deref())?;
+        if let Some(format) = args.format.common() {
+            out.report(format, &context, &report, |page| human::simulate::write(page, &report, args.all))?;
+        } else {
+            let outline = html::simulate::outline(&report, args.all);
+            out.warn(&context.warnings);
+            out.raw(&match scenery {
+                Some(scenery) => html::write(&scenery.around(outline, &report), &context),
+                None => markdown::write(&outline, &context),
+            })?;
+        }
         report.unmet.iter().all(Vec::is_empty)
     };
     Ok(if as_expected { Exit::Answered } else { Exit::Found })

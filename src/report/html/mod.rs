@@ -1,1 +1,100 @@
+//! One self-contained page. Each command fills a [`model::Document`], and one renderer draws it.
+//!
+//! The page is complete without its script, which adds the filter and the folding of the matrix and the timeline.
 
+mod answer;
+mod history;
+mod lanes;
+mod matrix;
+pub mod model;
+pub mod simulate;
+mod stays;
+mod templates;
+mod text;
+mod timeline;
+mod verdicts;
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use self::model::Document;
+use self::text::plain;
+use super::Context;
+use super::human::words::counted;
+use super::human::{self, Page};
+
+/// Should escaping ever fail, the browser still loads nothing.
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:; \
+                      base-uri 'none'; form-action 'none'";
+
+struct Section {
+    id: &'static str,
+    title: &'static str,
+    body: Markup,
+}
+
+pub fn write(document: &Document, context: &Context) -> String {
+    let (clock, history) = (document.clock, document.history.as_ref());
+    let sections = [
+        ("sizes", "Over time", history.map(|history| history::draw(history, &document.timeline, clock))),
+        ("nodes", "Nodes", history.and_then(|history| lanes::draw(history, clock))),
+        ("timeline", "Timeline", timeline::draw(&document.timeline)),
+        ("matrix", "Pods × groups", matrix::draw(&document.matrices)),
+        ("templates", "Templates", templates::draw(&document.comparisons)),
+    ];
+    let sections: Vec<Section> =
+        sections.into_iter().filter_map(|(id, title, body)| Some(Section { id, title, body: body? })).collect();
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta http-equiv="Content-Security-Policy" content=(POLICY);
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { "fromzero " (document.command) ": " (plain(&document.headline)) }
+                // Without an icon of its own, a browser asks the server for one.
+                link rel="icon" href="data:,";
+                style { (PreEscaped(include_str!("page.css"))) (PreEscaped(include_str!("charts.css"))) }
+            }
+            body {
+                nav {
+                    a.brand href="#" { b { "fromzero" } " " (document.command) }
+                    @for section in &sections { a href={ "#" (section.id) } { (section.title) } }
+                    output #matches for="filter" {}
+                    input #filter type="search" placeholder="Filter by pod, node or group" aria-label="Filter";
+                }
+                main {
+                    (answer::draw(document))
+                    @for section in &sections {
+                        section id=(section.id) { h2 { (section.title) } (section.body) }
+                    }
+                    (footer(document, context))
+                }
+                script { (PreEscaped(include_str!("page.js"))) }
+            }
+        }
+    };
+    page.into_string() + "\n"
+}
+
+fn footer(document: &Document, context: &Context) -> Markup {
+    let settings = Page::capture(|page| human::footer(page, context));
+    html! {
+        footer {
+            @if !context.warnings.is_empty() {
+                details #warnings open[context.warnings.len() <= 5] {
+                    summary.warn { (counted(context.warnings.len(), "warning")) }
+                    @for warning in &context.warnings {
+                        p {
+                            (plain(&warning.message))
+                            @if let Some(origin) = &warning.origin { " " code.place { (plain(origin.brief())) } }
+                            @if let Some(help) = &warning.help { " (" (plain(help)) ")" }
+                        }
+                    }
+                }
+            }
+            @for line in &document.sources { p { (line) } }
+            @for row in settings.iter().flatten() { p { (row.body) } }
+            p { "fromzero " (env!("CARGO_PKG_VERSION")) ", seed " (context.settings.seed) }
+        }
+    }
+}

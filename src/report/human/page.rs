@@ -49,6 +49,10 @@ impl Text {
         Self::new(Tone::Dim, text)
     }
 
+    pub fn pieces(&self) -> impl Iterator<Item = (Tone, &str)> {
+        self.0.iter().map(|(tone, text)| (*tone, &**text))
+    }
+
     pub fn width(&self) -> usize {
         self.0.iter().map(|(_, text)| text.width()).sum()
     }
@@ -67,6 +71,13 @@ fn inert(text: String) -> String {
         return text;
     }
     text.chars().flat_map(|c| if is_active(c) { c.escape_default().collect() } else { vec![c] }).collect()
+}
+
+/// The words without their styles.
+impl std::fmt::Display for Text {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.pieces().try_for_each(|(_, text)| f.write_str(text))
+    }
 }
 
 impl From<&str> for Text {
@@ -94,11 +105,26 @@ impl<T: Into<Text>> std::ops::Add<T> for Text {
 pub struct Page {
     pub width: usize,
     text: String,
+    /// Set while capturing, in place of `text`.
+    paragraphs: Option<Vec<Vec<Row>>>,
+}
+
+/// A line before it is wrapped.
+pub struct Row {
+    pub head: Text,
+    pub body: Text,
 }
 
 impl Page {
     pub fn new(width: usize) -> Self {
-        Self { width, text: String::new() }
+        Self { width, text: String::new(), paragraphs: None }
+    }
+
+    /// The paragraphs that `write` writes, so that another format can say the same in its own layout.
+    pub fn capture(write: impl FnOnce(&mut Self)) -> Vec<Vec<Row>> {
+        let mut page = Self { paragraphs: Some(vec![Vec::new()]), ..Self::new(usize::MAX) };
+        write(&mut page);
+        page.paragraphs.into_iter().flatten().filter(|rows| !rows.is_empty()).collect()
     }
 
     pub fn as_str(&self) -> &str {
@@ -107,7 +133,9 @@ impl Page {
 
     /// An empty line, unless there is one already.
     pub fn gap(&mut self) {
-        if !self.text.is_empty() && !self.text.ends_with("\n\n") {
+        if let Some(paragraphs) = &mut self.paragraphs {
+            paragraphs.push(Vec::new());
+        } else if !self.text.is_empty() && !self.text.ends_with("\n\n") {
             self.text.push('\n');
         }
     }
@@ -124,6 +152,9 @@ impl Page {
     /// `head` as it is, then `body` wrapped at spaces under its own start.
     pub fn row(&mut self, head: impl Into<Text>, body: impl Into<Text>) {
         let (head, body) = (head.into(), body.into());
+        if let Some(rows) = self.paragraphs.as_mut().and_then(|paragraphs| paragraphs.last_mut()) {
+            return rows.push(Row { head, body });
+        }
         let indent = head.width().min(self.width / 2);
         let (mut line, mut column, mut is_fresh) = (head.0.clone(), head.width(), head.width() == indent);
         let mut word: Vec<(Tone, String)> = Vec::new();

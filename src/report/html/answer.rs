@@ -1,0 +1,43 @@
+//! The top of the page: the headline, and a card for each thing that is wrong.
+
+use maud::{Markup, html};
+
+use super::model::{Card, Document};
+use super::text::{class, folded, plain};
+use crate::report::human::words::{counted, fold};
+
+const MOST_CARDS: usize = 6;
+
+pub fn draw(document: &Document) -> Markup {
+    let headline = plain(&document.headline);
+    let (first, rest) = headline.split_at(headline.find(". ").map_or(headline.len(), |at| at + 1));
+    let cards = &document.cards;
+    let summary = |hidden: usize| {
+        let alike = fold(&cards[cards.len() - hidden..], |card| &card.label);
+        let counts: Vec<String> = alike.iter().map(|(label, cards)| format!("{} × {label}", cards.len())).collect();
+        format!("{}: {}", counted(hidden, "more item"), counts.join(", "))
+    };
+    html! {
+        header {
+            h1 { (first) }
+            @if !rest.is_empty() { p.lead { (rest) } }
+            @for remark in &document.remarks { p.remark { (remark) } }
+        }
+        #cards { (folded(cards, MOST_CARDS, summary, card)) }
+    }
+}
+
+fn card(card: &Card) -> Markup {
+    html! {
+        article class={ "card is-" (class(card.tone)) } data-item {
+            h3 { span.tag { (plain(&card.label)) } " " (card.title) }
+            @for line in &card.lines { (line) }
+            @if let Some(fix) = &card.fix {
+                p.fix { span.good { (fix.heading) ": " } (plain(&fix.summary)) }
+                @if !fix.text.is_empty() {
+                    pre { (fix.text.lines().map(plain).collect::<Vec<_>>().join("\n")) }
+                }
+            }
+        }
+    }
+}
