@@ -84,6 +84,19 @@ impl Replay<'_> {
         self.find(found, Some(entry), true);
     }
 
+    /// For a pod of which only the scheduler's words are known.
+    pub(super) fn blame_scheduler(&mut self, entry: usize) {
+        let Some(workload) = self.timeline[entry].workload else { return };
+        let mut found = cause(CauseKind::Unexplained, workload, Vec::new(), self.scheduler_summary(entry));
+        found.fixes.push("add its manifest, the node groups and the autoscaler's log to the input".to_owned());
+        self.find(found, Some(entry), false);
+    }
+
+    fn scheduler_summary(&self, entry: usize) -> String {
+        let refusal = self.timeline[entry].summary.replacen("is refused", "was refused", 1);
+        format!("{refusal}. No decision of the autoscaler on it is recorded")
+    }
+
     pub(super) fn blame_refusal(&mut self, explanation: usize, entry: usize, is_recorded: bool) {
         let (report, note) = (&self.explanations[explanation], &self.timeline[entry]);
         let pick = |test: &dyn Fn(&GroupVerdict) -> bool| -> Vec<&GroupVerdict> {
@@ -124,7 +137,7 @@ impl Replay<'_> {
                 format!("got no node because {named}, which could take it, {was} at the maximum size")
             }
             CauseKind::MissingTag => format!(
-                "got no node because the template that the autoscaler built from the tags of {named} refuses it, though a real node would take it"
+                "got no node: a real node of {named} would take it, but the template built from its tags does not"
             ),
             CauseKind::StaleTemplate => format!(
                 "got no node because the autoscaler copied an existing node of {named} that refuses it, though a new node would take it"
@@ -133,9 +146,7 @@ impl Replay<'_> {
                 format!("got no node because the autoscaler passed over {named}, which could take it")
             }
             CauseKind::NothingFits => "got no node because no group's node fits it".to_owned(),
-            _ if !is_recorded => {
-                "was refused by the scheduler, and no decision of the autoscaler on it is recorded".to_owned()
-            }
+            _ if !is_recorded => self.scheduler_summary(entry),
             _ if !open.is_empty() => {
                 format!("was refused by the autoscaler, and the input does not show why {named} did not take it")
             }
@@ -218,6 +229,10 @@ impl Replay<'_> {
                 At(restart)
             );
             found.details.push(text.into());
+        } else if let Some(restart) = self.last_restart {
+            found.details.push(
+                format!("the autoscaler restarted at {}, and remembers no node from before that", At(restart)).into(),
+            );
         }
     }
 
@@ -302,6 +317,8 @@ impl Replay<'_> {
 
     pub(super) fn causes(&self, waits: &[Wait], since: Time) -> Vec<Cause> {
         let is_stuck = |id: Id| waits.iter().any(|wait| wait.workload == id && wait.ending == Ending::StillPending);
+        let is_unsettled =
+            |id: Id| is_stuck(id) || waits.iter().any(|wait| wait.workload == id && wait.ending == Ending::Unknown);
         let mut causes: Vec<Cause> = Vec::new();
         for finding in self.findings.iter().filter(|finding| finding.last >= since || is_stuck(finding.cause.workload))
         {
@@ -314,7 +331,7 @@ impl Replay<'_> {
                     .any(|purchase| purchase.workloads.contains(&workload) && purchase.at >= finding.last)
             };
             let is_kept = match cause.kind {
-                _ if !finding.is_recorded => is_stuck(workload) && others().next().is_none() && !is_served(),
+                _ if !finding.is_recorded => is_unsettled(workload) && others().next().is_none() && !is_served(),
                 CauseKind::ScaleUpWasted => self.add_waste(&mut cause, is_stuck(workload)),
                 // That no template fits is how wasted scale-ups end.
                 CauseKind::NothingFits => !others().any(|other| {
@@ -404,6 +421,13 @@ impl Replay<'_> {
                 let was = group.first_limits.map(|(_, max)| format!("; it was {max} at the start")).unwrap_or_default();
                 details.push(format!("by {} the maximum of {name} was {}{was}", At(change.by), change.max).into());
             }
+        }
+        if cause.kind == CauseKind::Unexplained {
+            let errors = self.timeline.iter().rev().filter(|entry| entry.kind == Kind::AutoscalerError).take(2);
+            details.extend(errors.map(|entry| Detail {
+                text: format!("at {} the autoscaler logged: {}", entry.at, entry.summary),
+                origins: vec![entry.origin.clone()],
+            }));
         }
         cause.details.extend(details);
     }

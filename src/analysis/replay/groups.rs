@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Replay;
+use super::nodes::NodeLog;
 use super::report::{At, Detail, Kind, Sample};
 use crate::cluster::GroupId;
 use crate::input::recordings::fact::Fact;
@@ -208,12 +209,28 @@ impl Replay<'_> {
             .all
             .iter()
             .any(|node| node.group == Some(name) && node.removing.is_some() && node.gone.is_none());
+        self.claim_removals(name, size);
         if let Some(was) = self.group(name).size.filter(|was| *was != size && !is_removing) {
             self.note(Kind::GroupChanged, format!("{name} has size {size}; it was {was}")).group = Some(name);
             let at = self.now();
             self.group(name).resizes.push(Sample { at, count: size });
         }
         self.set_size(name, size);
+    }
+
+    /// A group that is found smaller just after scale-downs of nodes in no known group is the one that lost them.
+    fn claim_removals(&mut self, name: Sym, size: u32) {
+        let recent = self.world.now - FIRST_REFRESH;
+        let is_unclaimed = |node: &NodeLog| {
+            node.group.is_none()
+                && node.removing.is_some()
+                && node.gone.as_ref().is_none_or(|(gone, ..)| *gone >= recent)
+        };
+        let lost = self.group(name).size.map_or(0, |was| was.saturating_sub(size)) as usize;
+        if lost > 0 && self.nodes.all.iter().filter(|node| is_unclaimed(node)).count() == lost {
+            self.nodes.all.iter_mut().filter(|node| is_unclaimed(node)).for_each(|node| node.group = Some(name));
+            self.set_size(name, size);
+        }
     }
 
     pub(super) fn scale_up(&mut self, group: Sym, from: Option<u32>, to: u32, max: Option<u32>) {

@@ -24,6 +24,13 @@ impl Replay<'_> {
     /// Lets the emulator's autoscaler look at the nodes. Without a watch, a group that has any gets a stand-in.
     pub(super) fn refresh_templates(&mut self) {
         self.sync_pods();
+        let overdue = self.world.now - self.world.settings.up.provision_time - self.world.settings.scan_interval;
+        for group in self.groups.values_mut().filter(|group| group.coming > 0) {
+            // Nodes that had not come by now would have been logged as a failure.
+            if group.purchases.last().is_some_and(|purchase| purchase.at < overdue) {
+                (group.coming, group.live_since) = (0, group.live_since.or(Some(overdue)));
+            }
+        }
         let mut stand_ins = Vec::new();
         for group in self.groups.values().filter(|_| !self.recordings.watches_nodes) {
             let Some((id, since)) = group.id.zip(group.live_since) else { continue };
@@ -160,6 +167,13 @@ impl Replay<'_> {
             None => format!("the template of {name} to take the pod"),
         };
         let is_from_tags = verdict.source == Some(Source::Tags);
+        // Below --v=4, and in Events, nothing says that the nodes of a scale-up have come.
+        let has_bought =
+            self.groups.get(&name).is_some_and(|group| group.purchases.iter().any(|purchase| !purchase.has_failed));
+        if is_from_tags && has_bought && !self.recordings.watches_nodes && agrees(&verdict.real) {
+            (verdict.template, verdict.source) = (verdict.real.clone(), Some(Source::Live));
+            return None;
+        }
         let likely_cause = if !is_from_tags && agrees(&from_tags) {
             (verdict.template, verdict.source) = (from_tags, Some(Source::Tags));
             "the autoscaler had no node of the group to copy, and went by its tags".to_owned()
@@ -243,7 +257,7 @@ impl Replay<'_> {
     }
 
     pub(super) fn judge_scheduler(&mut self, at: usize, entry: usize) {
-        let Some(subject) = self.subject(at) else { return };
+        let Some(subject) = self.subject(at) else { return self.blame_scheduler(entry) };
         let report = self.explain(&subject, false);
         let nodes = report.nodes.iter().flatten().filter(|_| self.recordings.watches_nodes);
         let (fitting, refusing): (Vec<_>, Vec<_>) = nodes.partition(|node| node.verdict.failures.is_empty());

@@ -52,6 +52,7 @@ pub struct Replay<'a> {
     /// How many of the recordings' changes have been applied.
     applied: usize,
     starts: Vec<Time>,
+    last_restart: Option<Time>,
     round: Round,
     groups: BTreeMap<Sym, GroupLog>,
     nodes: Nodes,
@@ -100,6 +101,7 @@ impl<'a> Replay<'a> {
             origin: Origin::default(),
             applied: 0,
             starts: Vec::new(),
+            last_restart: None,
             round: Round::default(),
             groups: BTreeMap::new(),
             nodes: Nodes::default(),
@@ -231,6 +233,7 @@ impl<'a> Replay<'a> {
         let is_restart = !self.starts.is_empty() || self.round.began.is_some();
         self.autoscaler = Autoscaler::new(&self.world.settings, self.world.now, 0);
         self.starts.push(self.world.now);
+        self.last_restart = is_restart.then_some(self.world.now);
         self.round = Round::default();
         let mut summary = format!("{} (version {version})", if is_restart { "restarted" } else { "started" });
         if is_restart && !forgotten.is_empty() {
@@ -288,7 +291,7 @@ impl<'a> Replay<'a> {
     fn warn_of_gaps(&mut self) {
         let undefined: Vec<Sym> =
             self.groups.iter().filter(|(_, group)| group.id.is_none()).map(|(name, _)| *name).collect();
-        if !undefined.is_empty() {
+        if !undefined.is_empty() && self.pods.all.iter().any(|pod| pod.was_refused) {
             let message =
                 format!("the recordings name node groups that the input does not define: {}", list(&undefined));
             self.warnings

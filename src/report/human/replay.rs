@@ -57,6 +57,16 @@ fn headline(page: &mut Page, report: &Report) {
             if pending == 1 { "was" } else { "were" }
         );
     }
+    if report.causes.is_empty() {
+        let failed = report.timeline.iter().filter(|entry| matches!(entry.kind, Kind::Backoff | Kind::ScaleUpFailed));
+        let groups = fold(failed.filter_map(|entry| entry.group), |group| *group);
+        if !groups.is_empty() {
+            text += &format!(" A scale-up of {} failed.", some_of(groups.iter().map(|(group, _)| group), 3));
+        }
+        if report.timeline.iter().any(|entry| entry.kind == Kind::AutoscalerError) {
+            text += " The autoscaler logged errors.";
+        }
+    }
     page.line(0, Text::strong(text));
 }
 
