@@ -1,0 +1,126 @@
+//! Bad input gets a clear error, and a file as people save it gives the same answer as a clean one.
+
+use std::io::{self, Write};
+
+use serde_json::json;
+
+use crate::support::{Folder, column, row, run, snapshot};
+use crate::yaml::*;
+
+#[test]
+fn malformed_input_exits_2_with_its_file_line_and_cause() {
+    let bad = [
+        ("tabs.yaml", "kind: Pod\nmetadata:\n\tname: a\n".to_owned()),
+        ("cut.json", "{\"kind\": \"List\",\n \"items\": [{\"kind\": ".to_owned()),
+        ("comma.json", "{\"kind\": \"Pod\",\n}".to_owned()),
+        ("chart.yaml", "kind: Pod\nmetadata:\n  name: {{ .Values.name }}\n".to_owned()),
+        ("quantity.yaml", format!("# web\n{}", deployment("web", 1, "1 core", ""))),
+        ("operator.yaml", deployment("web", 1, "1", "\n  tolerations: [{key: a, operator: Exist}]")),
+        ("shape.yaml", deployment("web", 1, "1", "nodeSelector: [a]")),
+        ("replicas.yaml", deployment("web", 2_000_000, "1", "")),
+        ("nameless.yaml", "kind: Deployment\nspec: {}\n".to_owned()),
+        ("other.yaml", "kind: Service\n".to_owned()),
+    ];
+    let errors = bad.map(|(name, text)| {
+        let folder = Folder::with(&[(name, &text)]);
+        let done = folder.run("explain", &[]);
+        assert_eq!((done.status, &*done.out), (2, ""), "{name}");
+        done.err.replace(folder.path(), "FOLDER")
+    });
+    snapshot("malformed-input", &errors.join("\n"));
+}
+
+#[test]
+fn a_missing_or_empty_file_is_named() {
+    let folder = Folder::with(&[]);
+    let empty = folder.write("empty.yaml", "\n");
+    let outcomes = [run(&["templates", &empty]), run(&["templates", "absent.json"])];
+    assert_eq!((outcomes[0].status, outcomes[1].status), (2, 2));
+    assert_eq!(outcomes[0].err, format!("error: {empty} is empty\n"));
+    assert!(outcomes[1].err.starts_with("error: cannot read absent.json: "));
+}
+
+#[test]
+fn a_group_of_an_unknown_type_is_reported_beside_the_others() {
+    let folder = Folder::with(&[("in.yaml", &(group("typo", "instanceType: m5.lrage") + &group("fine", "") + &deployment("web", 1, "1", "")))]);
+    assert_eq!(column(&folder.json("templates", &[])["groups"], "skipped"), json!(["no-template", null]));
+    assert_eq!(folder.json("explain", &[])["pods"][0]["outcome"], "scales-up");
+    assert_eq!(folder.json("explain", &["--ca-version", "1.33"])["pods"][0]["outcome"], "no-scale-up");
+}
+
+#[test]
+fn encodings_and_line_ends_change_nothing() {
+    let text = ["groups", "cache"].map(|name| std::fs::read_to_string(format!("scenarios/missing-label-tag/{name}.yaml")).unwrap()).join("---\n");
+    let explain = |bytes: Vec<u8>| {
+        let folder = Folder::with(&[]);
+        folder.write("in.yaml", bytes);
+        folder.run("explain", &[]).out
+    };
+    let clean = explain(text.clone().into());
+    assert!(clean.contains("in.yaml:"));
+    let windows = text.replace('\n', "\r\n");
+    assert_eq!(explain(format!("\u{feff}{windows}").into()), clean);
+    assert_eq!(explain(format!("\u{feff}{windows}").encode_utf16().flat_map(u16::to_le_bytes).collect()), clean);
+    assert_eq!(explain(format!("{text}...\n---\n# the end\n").into()), clean);
+}
+
+#[test]
+fn lists_may_lack_kinds_or_name_them_last() {
+    let node = r#"{"metadata": {"name": "NAME"}, "status": {"allocatable": {"cpu": "1", "pods": "9"}}}"#;
+    let typed = format!(r#"{{"items": [{}], "kind": "NodeList"}}"#, node.replace("NAME", "a"));
+    let bare = format!(r#"{{"items": [{}]}}"#, node.replace("NAME", "b"));
+    let longhorn = "{apiVersion: longhorn.io/v1beta2, kind: Node, metadata: {name: c}}\n---\n";
+    let folder = Folder::with(&[("a.json", &typed), ("b.json", &bare), ("c.yaml", &(longhorn.to_owned() + &deployment("web", 1, "1", "")))]);
+    let report = folder.json("explain", &[]);
+    assert_eq!(column(&row(&report["pods"], "default/web")["nodes"], "name"), json!(["a", "b"]));
+    assert_eq!(report["passedOver"], json!({"Node": 1}));
+}
+
+#[test]
+fn a_mistyped_flag_or_pod_gets_a_suggestion() {
+    let folder = Folder::with(&[("in.yaml", &(group("g", "") + &deployment("web", 1, "1", "")))]);
+    assert!(folder.run("explain", &["--", "--expandr=random"]).err.contains("did you mean --expander?"));
+    assert!(folder.run("explain", &["--pod", "default/wbe"]).err.contains("did you mean default/web?"));
+}
+
+#[test]
+fn names_cannot_drive_the_terminal_and_colour_adds_only_styles() {
+    let folder = Folder::with(&[("in.yaml", &(group("g", "") + &deployment("web", 1, "1", r#"nodeSelector: {"a\e[2J": "b\nc"}"#)))]);
+    let (plain, coloured) = (folder.run("explain", &[]).out, folder.run("explain", &["--color", "always"]).out);
+    assert!(plain.contains(r"nodeSelector a\u{1b}[2J=b\nc") && !plain.contains('\u{1b}'), "{plain}");
+    assert!(coloured.contains('\u{1b}'));
+    assert_eq!(regex::Regex::new("\u{1b}\\[[0-9;]*m").unwrap().replace_all(&coloured, ""), plain);
+}
+
+#[test]
+fn extreme_values_get_an_answer() {
+    let huge = deployment("huge", 3, "9223372036854775808", "overhead: {memory: 8Ei}, terminationGracePeriodSeconds: 4294967295");
+    let folder = Folder::with(&[("in.yaml", &[group("g", "max: 4294967295"), huge, deployment("web", 1, "1", "")].concat())]);
+    let flags = ["--", "--scan-interval=0s", "--unremovable-node-recheck-timeout=0s", "--scale-down-unneeded-time=2562047h", "--max-scale-down-parallelism=4294967295"];
+    let report = folder.json("simulate", &flags);
+    assert_eq!((&report["pendingPods"], &report["ending"]), (&json!(3), &json!("steady")));
+}
+
+struct Failing(io::ErrorKind);
+
+impl Write for Failing {
+    fn write(&mut self, _: &[u8]) -> io::Result<usize> {
+        Err(self.0.into())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+#[test]
+fn a_closed_pipe_is_quiet_and_a_full_disk_is_an_error() {
+    for format in ["human", "json"] {
+        let write_to = |kind| {
+            let (args, mut err) = (["fromzero", "templates", "scenarios/missing-label-tag/groups.yaml", "--format", format], Vec::new());
+            (fromzero::run(args, Default::default(), &mut Failing(kind), &mut err) as u8, String::from_utf8(err).unwrap())
+        };
+        assert_eq!(write_to(io::ErrorKind::BrokenPipe), (0, String::new()));
+        assert_eq!(write_to(io::ErrorKind::StorageFull), (2, "error: cannot write the output: no storage space\n".to_owned()));
+    }
+}
