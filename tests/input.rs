@@ -42,7 +42,10 @@ fn a_missing_or_empty_file_is_named() {
 
 #[test]
 fn a_group_of_an_unknown_type_is_reported_beside_the_others() {
-    let folder = Folder::with(&[("in.yaml", &(group("typo", "instanceType: m5.lrage") + &group("fine", "") + &deployment("web", 1, "1", "")))]);
+    let folder = Folder::with(&[(
+        "in.yaml",
+        &(group("typo", "instanceType: m5.lrage") + &group("fine", "") + &deployment("web", 1, "1", "")),
+    )]);
     assert_eq!(column(&folder.json("templates", &[])["groups"], "skipped"), json!(["no-template", null]));
     assert_eq!(folder.json("explain", &[])["pods"][0]["outcome"], "scales-up");
     assert_eq!(folder.json("explain", &["--ca-version", "1.33"])["pods"][0]["outcome"], "no-scale-up");
@@ -50,7 +53,9 @@ fn a_group_of_an_unknown_type_is_reported_beside_the_others() {
 
 #[test]
 fn encodings_and_line_ends_change_nothing() {
-    let text = ["groups", "cache"].map(|name| std::fs::read_to_string(format!("scenarios/missing-label-tag/{name}.yaml")).unwrap()).join("---\n");
+    let text = ["groups", "cache"]
+        .map(|name| std::fs::read_to_string(format!("scenarios/missing-label-tag/{name}.yaml")).unwrap())
+        .join("---\n");
     let explain = |bytes: Vec<u8>| {
         let folder = Folder::with(&[]);
         folder.write("in.yaml", bytes);
@@ -70,7 +75,11 @@ fn lists_may_lack_kinds_or_name_them_last() {
     let typed = format!(r#"{{"items": [{}], "kind": "NodeList"}}"#, node.replace("NAME", "a"));
     let bare = format!(r#"{{"items": [{}]}}"#, node.replace("NAME", "b"));
     let longhorn = "{apiVersion: longhorn.io/v1beta2, kind: Node, metadata: {name: c}}\n---\n";
-    let folder = Folder::with(&[("a.json", &typed), ("b.json", &bare), ("c.yaml", &(longhorn.to_owned() + &deployment("web", 1, "1", "")))]);
+    let folder = Folder::with(&[
+        ("a.json", &typed),
+        ("b.json", &bare),
+        ("c.yaml", &(longhorn.to_owned() + &deployment("web", 1, "1", ""))),
+    ]);
     let report = folder.json("explain", &[]);
     assert_eq!(column(&row(&report["pods"], "default/web")["nodes"], "name"), json!(["a", "b"]));
     assert_eq!(report["passedOver"], json!({"Node": 1}));
@@ -85,7 +94,10 @@ fn a_mistyped_flag_or_pod_gets_a_suggestion() {
 
 #[test]
 fn names_cannot_drive_the_terminal_and_colour_adds_only_styles() {
-    let folder = Folder::with(&[("in.yaml", &(group("g", "") + &deployment("web", 1, "1", r#"nodeSelector: {"a\e[2J": "b\nc"}"#)))]);
+    let folder = Folder::with(&[(
+        "in.yaml",
+        &(group("g", "") + &deployment("web", 1, "1", r#"nodeSelector: {"a\e[2J": "b\nc"}"#)),
+    )]);
     let (plain, coloured) = (folder.run("explain", &[]).out, folder.run("explain", &["--color", "always"]).out);
     assert!(plain.contains(r"nodeSelector a\u{1b}[2J=b\nc") && !plain.contains('\u{1b}'), "{plain}");
     assert!(coloured.contains('\u{1b}'));
@@ -94,9 +106,21 @@ fn names_cannot_drive_the_terminal_and_colour_adds_only_styles() {
 
 #[test]
 fn extreme_values_get_an_answer() {
-    let huge = deployment("huge", 3, "9223372036854775808", "overhead: {memory: 8Ei}, terminationGracePeriodSeconds: 4294967295");
-    let folder = Folder::with(&[("in.yaml", &[group("g", "max: 4294967295"), huge, deployment("web", 1, "1", "")].concat())]);
-    let flags = ["--", "--scan-interval=0s", "--unremovable-node-recheck-timeout=0s", "--scale-down-unneeded-time=2562047h", "--max-scale-down-parallelism=4294967295"];
+    let huge = deployment(
+        "huge",
+        3,
+        "9223372036854775808",
+        "overhead: {memory: 8Ei}, terminationGracePeriodSeconds: 4294967295",
+    );
+    let folder =
+        Folder::with(&[("in.yaml", &[group("g", "max: 4294967295"), huge, deployment("web", 1, "1", "")].concat())]);
+    let flags = [
+        "--",
+        "--scan-interval=0s",
+        "--unremovable-node-recheck-timeout=0s",
+        "--scale-down-unneeded-time=2562047h",
+        "--max-scale-down-parallelism=4294967295",
+    ];
     let report = folder.json("simulate", &flags);
     assert_eq!((&report["pendingPods"], &report["ending"]), (&json!(3), &json!("steady")));
 }
@@ -117,10 +141,17 @@ impl Write for Failing {
 fn a_closed_pipe_is_quiet_and_a_full_disk_is_an_error() {
     for format in ["human", "json"] {
         let write_to = |kind| {
-            let (args, mut err) = (["fromzero", "templates", "scenarios/missing-label-tag/groups.yaml", "--format", format], Vec::new());
-            (fromzero::run(args, Default::default(), &mut Failing(kind), &mut err) as u8, String::from_utf8(err).unwrap())
+            let (args, mut err) =
+                (["fromzero", "templates", "scenarios/missing-label-tag/groups.yaml", "--format", format], Vec::new());
+            (
+                fromzero::run(args, Default::default(), &mut Failing(kind), &mut err) as u8,
+                String::from_utf8(err).unwrap(),
+            )
         };
         assert_eq!(write_to(io::ErrorKind::BrokenPipe), (0, String::new()));
-        assert_eq!(write_to(io::ErrorKind::StorageFull), (2, "error: cannot write the output: no storage space\n".to_owned()));
+        assert_eq!(
+            write_to(io::ErrorKind::StorageFull),
+            (2, "error: cannot write the output: no storage space\n".to_owned())
+        );
     }
 }

@@ -21,9 +21,16 @@ fn events(report: &Value, kind: &str, fields: &[&str]) -> Value {
 
 #[test]
 fn a_scale_up_says_why_each_other_group_lost() {
-    let input = [group("small", ""), group("big", "instanceType: m5.4xlarge"), group("full", "max: 0"), group("gpu", "tags: {taint/gpu: 'yes:NoSchedule'}"), deployment("web", 2, "1500m", "")];
+    let input = [
+        group("small", ""),
+        group("big", "instanceType: m5.4xlarge"),
+        group("full", "max: 0"),
+        group("gpu", "tags: {taint/gpu: 'yes:NoSchedule'}"),
+        deployment("web", 2, "1500m", ""),
+    ];
     snapshot("simulate-winner-and-losers", &folder(&input).run("simulate", &[]).out);
-    let first = |expander: &str| events(&simulate(&input, &["--until", "0s", "--", expander]), "scale-up", &["group", "to"]);
+    let first =
+        |expander: &str| events(&simulate(&input, &["--until", "0s", "--", expander]), "scale-up", &["group", "to"]);
     assert_eq!(first("--expander=least-waste"), json!([["small", 2]]));
     assert_eq!(first("--expander=least-nodes"), json!([["big", 1]]));
 }
@@ -40,7 +47,8 @@ fn a_random_pick_names_its_alternatives_and_seeds_find_both() {
 
 #[test]
 fn a_cold_start_forgets_the_node_that_hid_a_missing_tag() {
-    let input = [group("data", "size: 1, labels: {team: data}"), deployment("etl", 1, "1", "nodeSelector: {team: data}")];
+    let input =
+        [group("data", "size: 1, labels: {team: data}"), deployment("etl", 1, "1", "nodeSelector: {team: data}")];
     assert_eq!(simulate(&input, &[])["pendingPods"], 0);
     let cold = simulate(&input, &["--cold"]);
     assert_eq!((&cold["pendingPods"], &cold["pending"][0]["outcome"]), (&json!(1), &json!("no-scale-up")));
@@ -49,7 +57,10 @@ fn a_cold_start_forgets_the_node_that_hid_a_missing_tag() {
 #[test]
 fn the_cloud_fills_zones_evenly() {
     let report = simulate(&[group("g", "zones: [us-east-1a, us-east-1b]"), deployment("web", 3, "1500m", "")], &[]);
-    assert_eq!(events(&report, "node-ready", &["t", "zone"]), json!([[90, "us-east-1a"], [90, "us-east-1b"], [90, "us-east-1a"]]));
+    assert_eq!(
+        events(&report, "node-ready", &["t", "zone"]),
+        json!([[90, "us-east-1a"], [90, "us-east-1b"], [90, "us-east-1a"]])
+    );
 }
 
 #[test]
@@ -68,7 +79,10 @@ fn a_stock_out_times_out_backs_off_and_falls_back() {
 
 #[test]
 fn backoff_doubles_until_it_repeats() {
-    let report = simulate(&[group("spot", ""), deployment("web", 1, "1", ""), scenario("events: [{at: 0s, stockOut: {group: spot}}]")], &[]);
+    let report = simulate(
+        &[group("spot", ""), deployment("web", 1, "1", ""), scenario("events: [{at: 0s, stockOut: {group: spot}}]")],
+        &[],
+    );
     assert_eq!(events(&report, "scale-up-failed", &["backoff"]), json!([[300], [600], [1200], [1800], [1800]]));
     assert_eq!((&report["ending"], &report["cycle"]["period"]), (&json!("cycle"), &json!(2700)));
 }
@@ -96,7 +110,12 @@ fn the_scheduler_follows_preferences_and_spreads_replicas() {
                    [{weight: 1, preference: {matchExpressions: [{key: disk, operator: Exists}]}}]}}";
     let groups = group("plain", "min: 2") + &group("fast", "min: 1, labels: {disk: ssd}");
     let nodes = |spec: &str| {
-        let mut nodes = rows(&events(&simulate(&[groups.clone(), deployment("web", 3, "100m", spec)], &[]), "pod-scheduled", &["node"])).to_vec();
+        let mut nodes = rows(&events(
+            &simulate(&[groups.clone(), deployment("web", 3, "100m", spec)], &[]),
+            "pod-scheduled",
+            &["node"],
+        ))
+        .to_vec();
         nodes.sort_by_key(Value::to_string);
         json!(nodes)
     };
@@ -107,10 +126,13 @@ fn the_scheduler_follows_preferences_and_spreads_replicas() {
 #[test]
 fn a_stateful_pod_keeps_its_name_and_its_zone() {
     let class = "{kind: StorageClass, metadata: {name: ebs}, provisioner: ebs.csi.aws.com, volumeBindingMode: WaitForFirstConsumer}\n---\n";
-    let set = controller("StatefulSet", "db", 1, "1", "")
-        .replace("replicas: 1,", "replicas: 1, volumeClaimTemplates: [{metadata: {name: data}, spec: {storageClassName: ebs}}],");
+    let set = controller("StatefulSet", "db", 1, "1", "").replace(
+        "replicas: 1,",
+        "replicas: 1, volumeClaimTemplates: [{metadata: {name: data}, spec: {storageClassName: ebs}}],",
+    );
     let script = "events: [{at: 1m, resize: {group: b, min: 1}}, {at: 5m, resize: {group: a, max: 0}}]";
-    let report = simulate(&[group("a", "size: 1"), group("b", "zones: [us-east-1b]"), class.into(), set, scenario(script)], &[]);
+    let report =
+        simulate(&[group("a", "size: 1"), group("b", "zones: [us-east-1b]"), class.into(), set, scenario(script)], &[]);
     assert_eq!(events(&report, "pod-pending", &["pod"]), json!([["default/db-0"]]));
     assert_eq!(report["pending"][0]["nodes"][0]["failures"][0]["predicate"], "VolumeBinding");
 }
@@ -120,24 +142,41 @@ fn applying_a_new_template_replaces_pods_one_at_a_time() {
     let changed = deployment("web", 2, "200m", "");
     let script = format!("events: [{{at: 1m, apply: {{objects: [{}]}}}}]", changed.trim_end_matches("\n---\n"));
     let report = simulate(&[group("g", "min: 1"), deployment("web", 2, "100m", ""), scenario(&script)], &[]);
-    assert_eq!(events(&report, "pod-deleted", &["t", "why"]), json!([[60, "its template changed"], [62, "its template changed"]]));
+    assert_eq!(
+        events(&report, "pod-deleted", &["t", "why"]),
+        json!([[60, "its template changed"], [62, "its template changed"]])
+    );
 }
 
 #[test]
 fn a_no_execute_taint_evicts_when_the_toleration_runs_out() {
-    let patient = deployment("patient", 1, "100m", "tolerations: [{key: k, operator: Exists, tolerationSeconds: 30, effect: NoExecute}]");
+    let patient = deployment(
+        "patient",
+        1,
+        "100m",
+        "tolerations: [{key: k, operator: Exists, tolerationSeconds: 30, effect: NoExecute}]",
+    );
     let script = scenario("until: 95s, events: [{at: 1m, taint: {node: g-1, add: ['k=v:NoExecute']}}]");
     let report = simulate(&[group("g", "min: 1, max: 1"), deployment("web", 1, "100m", ""), patient, script], &[]);
-    assert_eq!(events(&report, "pod-deleted", &["t", "workload"]), json!([[60, "default/web"], [90, "default/patient"]]));
+    assert_eq!(
+        events(&report, "pod-deleted", &["t", "workload"]),
+        json!([[60, "default/web"], [90, "default/patient"]])
+    );
 }
 
 #[test]
 fn a_restarted_kubelet_rejects_what_no_longer_fits() {
-    let base = [group("g", "min: 1, max: 1, labels: {pool: a}"), deployment("web", 3, "100m", "nodeSelector: {pool: a}")].concat();
-    let failures = |script: &str| events(&simulate(&[base.clone(), scenario(script)], &[]), "pod-failed", &["reason", "message"]);
+    let base =
+        [group("g", "min: 1, max: 1, labels: {pool: a}"), deployment("web", 3, "100m", "nodeSelector: {pool: a}")]
+            .concat();
+    let failures =
+        |script: &str| events(&simulate(&[base.clone(), scenario(script)], &[]), "pod-failed", &["reason", "message"]);
     assert_eq!(
         failures("events: [{at: 1m, restartKubelet: {node: g-1, maxPods: 2}}]"),
-        json!([["OutOfpods", "Pod was rejected: Node didn't have enough resource: pods, requested: 1, used: 2, capacity: 2"]])
+        json!([[
+            "OutOfpods",
+            "Pod was rejected: Node didn't have enough resource: pods, requested: 1, used: 2, capacity: 2"
+        ]])
     );
     let relabelled = "kubelet: {version: '1.25'}, events: [{at: 1m, relabel: {node: g-1, labels: {pool: null}}}, {at: 2m, restartKubelet: {node: g-1}}]";
     assert_eq!(failures(relabelled), json!(vec![["NodeAffinity", "Pod Predicate NodeAffinity failed"]; 3]));
@@ -146,12 +185,18 @@ fn a_restarted_kubelet_rejects_what_no_longer_fits() {
 #[test]
 fn a_pod_pinned_to_a_full_node_fails_in_a_loop() {
     let report = simulate(&[group("g", "min: 1, max: 1"), deployment("pinned", 1, "3", "nodeName: g-1")], &[]);
-    assert_eq!((&report["ending"], &report["failed"][0]["reason"], &report["failed"][0]["harmless"]), (&json!("cycle"), &json!("OutOfcpu"), &json!(false)));
+    assert_eq!(
+        (&report["ending"], &report["failed"][0]["reason"], &report["failed"][0]["harmless"]),
+        (&json!("cycle"), &json!("OutOfcpu"), &json!(false))
+    );
 }
 
 #[test]
 fn a_machine_that_does_not_return_is_replaced() {
-    let report = simulate(&[group("g", "min: 1"), deployment("web", 1, "1", ""), scenario("events: [{at: 1m, preempt: {node: g-1}}]")], &[]);
+    let report = simulate(
+        &[group("g", "min: 1"), deployment("web", 1, "1", ""), scenario("events: [{at: 1m, preempt: {node: g-1}}]")],
+        &[],
+    );
     assert_eq!(events(&report, "pod-scheduled", &["t", "node"]), json!([[0, "g-1"], [190, "g-2"]]));
 }
 
@@ -159,16 +204,27 @@ fn a_machine_that_does_not_return_is_replaced() {
 fn a_retag_takes_effect_and_a_delete_frees_the_node() {
     let script = "start: 2026-03-01T10:00:00Z, events: [{at: 2026-03-01T10:05:00Z, retag: {group: g, tags: {label/team: data}}}, \
                   {at: 10m, delete: {kind: Deployment, name: default/etl}}]";
-    let report = simulate(&[group("g", "labels: {team: data}"), deployment("etl", 1, "1", "nodeSelector: {team: data}"), scenario(script)], &[]);
+    let report = simulate(
+        &[
+            group("g", "labels: {team: data}"),
+            deployment("etl", 1, "1", "nodeSelector: {team: data}"),
+            scenario(script),
+        ],
+        &[],
+    );
     assert_eq!(events(&report, "scale-up", &["t"]), json!([[300]]));
     assert_eq!(events(&report, "scale-down", &["t"]), json!([[1215]]));
 }
 
 #[test]
 fn an_unknown_startup_taint_buys_a_second_node() {
-    let input = [group("g", "taints: ['node.cilium.io/agent-not-ready=true:NoSchedule']"), deployment("web", 1, "1", "")];
+    let input =
+        [group("g", "taints: ['node.cilium.io/agent-not-ready=true:NoSchedule']"), deployment("web", 1, "1", "")];
     assert_eq!(events(&simulate(&input, &[]), "scale-up", &["to"]), json!([[1], [2]]));
-    assert_eq!(events(&simulate(&input, &["--", "--startup-taint=node.cilium.io/agent-not-ready"]), "scale-up", &["to"]), json!([[1]]));
+    assert_eq!(
+        events(&simulate(&input, &["--", "--startup-taint=node.cilium.io/agent-not-ready"]), "scale-up", &["to"]),
+        json!([[1]])
+    );
 }
 
 #[test]
@@ -182,13 +238,15 @@ fn the_descheduler_and_the_autoscaler_can_chase_each_other() {
 
 #[test]
 fn why_follows_the_causes_back() {
-    let input = [group("g", "size: 1"), deployment("web", 1, "1", ""), scenario("events: [{at: 1m, drain: {node: g-1}}]")];
+    let input =
+        [group("g", "size: 1"), deployment("web", 1, "1", ""), scenario("events: [{at: 1m, drain: {node: g-1}}]")];
     snapshot("simulate-why", &folder(&input).run("simulate", &["--why", "default/web"]).out);
 }
 
 #[test]
 fn an_unmet_expectation_exits_1() {
-    let done = folder(&[group("g", ""), deployment("web", 1, "1", ""), scenario("expect: {sizes: {g: 2}}")]).run("simulate", &[]);
+    let done = folder(&[group("g", ""), deployment("web", 1, "1", ""), scenario("expect: {sizes: {g: 2}}")])
+        .run("simulate", &[]);
     assert_eq!(done.status, 1);
     assert!(done.out.contains("not as expected: size of g: expected 2, found 1  in.yaml:5"), "{}", done.out);
 }
@@ -204,7 +262,9 @@ fn a_mistake_in_a_scenario_gets_its_place_and_a_suggestion() {
         "inputs: [absent.yaml]",
         "expect: {sizes: {generl: 1}}",
     ];
-    let errors = mistakes.map(|mistake| folder(&[group("general", "size: 1"), deployment("web", 1, "1", ""), scenario(mistake)]).run("simulate", &[]));
+    let errors = mistakes.map(|mistake| {
+        folder(&[group("general", "size: 1"), deployment("web", 1, "1", ""), scenario(mistake)]).run("simulate", &[])
+    });
     assert!(errors.iter().all(|done| done.status == 2 && done.out.is_empty()));
     snapshot("scenario-mistakes", &errors.map(|done| done.err).join("\n"));
 }
@@ -214,7 +274,11 @@ fn settings_come_from_the_command_line_then_the_scenario_then_the_deployment() {
     let autoscaler = "{kind: Deployment, metadata: {name: ca}, spec: {replicas: 0, template: {spec: {containers: [{name: ca, \
                       image: example/cluster-autoscaler:v1.29.3, env: [{name: MAX, value: '7'}], command: [./cluster-autoscaler, \
                       '--max-nodes-total=$(MAX)', --expander=random, --scan-interval=1m]}]}}}}\n---\n";
-    let input = [group("g", ""), autoscaler.into(), scenario("autoscaler: {flags: [--expander=most-pods, --scan-interval=20s]}")];
+    let input = [
+        group("g", ""),
+        autoscaler.into(),
+        scenario("autoscaler: {flags: [--expander=most-pods, --scan-interval=20s]}"),
+    ];
     let settings = &simulate(&input, &["--", "--scan-interval=5s"])["settings"];
     assert_eq!(settings["version"], "1.29");
     assert_eq!(settings["flags"], json!(["--scan-interval=5s", "--expander=most-pods", "--max-nodes-total=7"]));
@@ -222,9 +286,21 @@ fn settings_come_from_the_command_line_then_the_scenario_then_the_deployment() {
 
 #[test]
 fn failed_pods_in_a_dump_are_harmless_if_their_controller_has_its_replicas() {
-    let failed = |app: &str| running(app, 9, "n1", "1m", "").replace("spec:", "status: {phase: Failed, reason: Terminated}, spec:");
-    let input = [node("n1", "g"), deployment("web", 1, "1m", ""), running("web", 1, "n1", "1m", ""), failed("web"), deployment("api", 1, "1m", ""), failed("api")];
+    let failed = |app: &str| {
+        running(app, 9, "n1", "1m", "").replace("spec:", "status: {phase: Failed, reason: Terminated}, spec:")
+    };
+    let input = [
+        node("n1", "g"),
+        deployment("web", 1, "1m", ""),
+        running("web", 1, "n1", "1m", ""),
+        failed("web"),
+        deployment("api", 1, "1m", ""),
+        failed("api"),
+    ];
     let report = folder(&input).json("explain", &[]);
     assert_eq!(column(&report["failed"], "id"), json!(["default/api", "default/web"]));
-    assert_eq!((&row(&report["failed"], "default/api")["harmless"], &row(&report["failed"], "default/web")["harmless"]), (&json!(false), &json!(true)));
+    assert_eq!(
+        (&row(&report["failed"], "default/api")["harmless"], &row(&report["failed"], "default/web")["harmless"]),
+        (&json!(false), &json!(true))
+    );
 }

@@ -1,7 +1,8 @@
 //! Small inputs, as YAML text.
 
 pub fn group(name: &str, fields: &str) -> String {
-    let defaults = [("instanceType", "m5.large"), ("zones", "[us-east-1a]")].into_iter().filter(|(key, _)| !fields.contains(key));
+    let defaults =
+        [("instanceType", "m5.large"), ("zones", "[us-east-1a]")].into_iter().filter(|(key, _)| !fields.contains(key));
     let defaults: String = defaults.map(|(key, value)| format!("{key}: {value}, ")).collect();
     format!("{{kind: NodeGroup, name: {name}, {defaults}{fields}}}\n---\n")
 }
@@ -35,7 +36,9 @@ pub fn running(app: &str, number: u32, node: &str, cpu: &str, spec: &str) -> Str
 }
 
 pub fn budget(app: &str, rule: &str) -> String {
-    format!("{{kind: PodDisruptionBudget, metadata: {{name: {app}}}, spec: {{selector: {{matchLabels: {{app: {app}}}}}, {rule}}}}}\n---\n")
+    format!(
+        "{{kind: PodDisruptionBudget, metadata: {{name: {app}}}, spec: {{selector: {{matchLabels: {{app: {app}}}}}, {rule}}}}}\n---\n"
+    )
 }
 
 pub fn priority_class(name: &str, value: i32) -> String {

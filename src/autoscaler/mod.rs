@@ -260,7 +260,9 @@ impl Autoscaler {
 
 /// Inside a fork: the autoscaler does not see expendable pods, and sees nominated ones on their nodes.
 pub fn hide_expendable(cluster: &mut Cluster, settings: &Settings) {
-    let expendable = cluster.classes().filter(|(_, class)| class.spec.priority < settings.expendable_cutoff);
+    let has_any = cluster.lowest_priority() < settings.expendable_cutoff;
+    let expendable =
+        cluster.classes().take_while(|_| has_any).filter(|(_, class)| class.spec.priority < settings.expendable_cutoff);
     let hosts: Vec<NodeId> =
         expendable.flat_map(|(_, class)| &class.pods).filter_map(|pod| cluster.pod(*pod).node()).collect();
     for node in hosts {

@@ -10,6 +10,7 @@ use crate::analysis::leftovers::{self, Leftover};
 use crate::analysis::subjects;
 use crate::autoscaler::Autoscaler;
 use crate::report::human;
+use crate::report::json::Streamed;
 use crate::source::Error;
 
 /// For each pod without a node: every predicate that fails, on each group and node
@@ -33,9 +34,9 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Report {
-    pods: Vec<PodReport>,
-    failed: Vec<Leftover>,
+struct Report<'a> {
+    pods: Streamed<'a, PodReport>,
+    failed: &'a [Leftover],
 }
 
 pub fn run(args: Args, out: &mut Output<'_>) -> Result<Exit, Failure> {
@@ -56,13 +57,12 @@ pub fn run(args: Args, out: &mut Output<'_>) -> Result<Exit, Failure> {
     let (cluster, view) = world.split();
     let explainer = Explainer::new(cluster, view, &autoscaler);
     let lists_nodes = args.pod.is_some() || nodes <= MAX_LISTED_NODES;
-    let report = Report {
-        pods: subjects.iter().map(|subject| explainer.explain(cluster, subject, lists_nodes)).collect(),
-        failed,
-    };
-    out.report(args.format, &context, &report, |page| {
-        human::explain::write(page, &report.pods, args.all || args.pod.is_some());
-        human::leftovers::write(page, &report.failed);
+    let mut pods = subjects.iter().map(|subject| explainer.explain(cluster, subject, lists_nodes));
+    let all = args.all || args.pod.is_some();
+    let shown = if args.format == Format::Human { human::explain::keep_shown(pods.by_ref(), all) } else { Vec::new() };
+    out.report(args.format, &context, &Report { pods: Streamed::new(pods), failed: &failed }, |page| {
+        human::explain::write(page, &shown, all);
+        human::leftovers::write(page, &failed);
     })?;
     Ok(Exit::Answered)
 }

@@ -40,6 +40,8 @@ pub struct Cluster {
     pods: Table<PodId, PodState>,
     pod_ids: FxHashMap<Id, PodId>,
     pending: std::collections::BTreeSet<PodId>,
+    /// The pending pods that have a nominated node.
+    nominated: std::collections::BTreeSet<PodId>,
     /// Pods that a DaemonSet made for a node, by its name, and pods that ended on a node. Both may be gone by now.
     targeted: FxHashMap<Sym, Vec<PodId>>,
     finished: FxHashMap<NodeId, Vec<PodId>>,

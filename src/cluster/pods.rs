@@ -158,7 +158,7 @@ impl Cluster {
             Some((self.find_node(self.pods[pod].status.nominated?)?, self.pods[pod].class))
                 .filter(|_| counts(pod, self.spec_of(pod)))
         };
-        for (node, class) in self.pending().filter_map(seat).collect::<Vec<_>>() {
+        for (node, class) in self.nominated.iter().copied().filter_map(seat).collect::<Vec<_>>() {
             self.occupy(node, Resident::imagined(class));
         }
     }
@@ -240,6 +240,11 @@ impl Cluster {
         let (seat, class) = (pod.seat(), pod.class);
         self.classes[class].healthy =
             self.classes[class].healthy + u32::from(pod.is_healthy()) - u32::from(was_healthy);
+        if pod.is_pending() && pod.status.nominated.is_some() {
+            self.nominated.insert(id);
+        } else {
+            self.nominated.remove(&id);
+        }
         match (was_pending, pod.is_pending()) {
             (false, true) => drop(self.pending.insert(id)),
             (true, false) => drop(self.pending.remove(&id)),

@@ -15,6 +15,8 @@ pub mod preemption;
 mod reason;
 pub mod score;
 mod taint_toleration;
+#[cfg(test)]
+mod tests;
 mod verdict;
 mod volumes;
 

@@ -27,7 +27,12 @@ impl Sim<'_> {
         self.descheduler_idle_at = evictions.is_empty().then(|| self.world.cluster.revision());
         for eviction in evictions {
             let (pod, cluster) = (eviction.pod, &self.world.cluster);
-            let request = Request { pod, grace: cluster.spec_of(pod).grace_period, best_effort: false, step: 1 };
+            let request = Request {
+                pod,
+                grace: policy.grace_period.unwrap_or(cluster.spec_of(pod).grace_period),
+                best_effort: false,
+                step: 1,
+            };
             let cause = cluster.pod(pod).node().and_then(|node| self.node_cause(node));
             // The pass has already asked the budgets, and the next one will try again.
             let _ = self.evict(

@@ -63,7 +63,9 @@ impl Sim<'_> {
             None if was_filtered => None,
             _ => self.rejection(pod, node),
         };
+        let now = self.world.now;
         self.world.cluster.bind(pod, node);
+        self.world.cluster.change_pod(pod, |pod| pod.status.started = Some(now));
         match rejection {
             Some(rejection) => self.fail_pod(pod, rejection, cause),
             None => self.later(pod_start_time(self.world.cluster.spec_of(pod)), Task::StartPod(pod)),

@@ -29,6 +29,17 @@ pub fn write(page: &mut Page, pods: &[PodReport], all: bool) {
     list(page, pods, all);
 }
 
+/// Drops the verdicts of the pods that will only be counted. On a large cluster they are most of the memory.
+pub fn keep_shown(pods: impl Iterator<Item = PodReport>, all: bool) -> Vec<PodReport> {
+    let mut seen = std::collections::BTreeMap::<Outcome, usize>::new();
+    let thin = |pod: PodReport| {
+        let count = seen.entry(pod.outcome).or_default();
+        *count += 1;
+        if all || *count <= MOST_PODS { pod } else { PodReport { groups: Vec::new(), nodes: None, ..pod } }
+    };
+    pods.map(thin).collect()
+}
+
 /// Worst first. A pod that gets a node takes one line, unless everything is asked for.
 pub fn list(page: &mut Page, pods: &[PodReport], all: bool) {
     let mut sorted: Vec<&PodReport> = pods.iter().collect();

@@ -123,8 +123,12 @@ pub fn rows(group: &GroupReport, all: bool) -> (Vec<Row>, usize) {
         let value = |node: &Node| node.taints.contains(taint).then(|| "yes".to_owned());
         rows.push(row(format!("taint {taint}"), Fact::Taint(*taint), &value, &|node| node.doubts.taints));
     }
-    let resources: BTreeSet<Resource> =
-        present().flat_map(|node| node.allocatable.iter()).filter(|(_, amount)| *amount != 0).map(|(r, _)| r).collect();
+    let resources: BTreeSet<Resource> = present()
+        .flat_map(|node| node.allocatable.iter())
+        .filter(|(_, amount)| *amount != 0)
+        .map(|(r, _)| r)
+        .chain(present().flat_map(|node| node.doubts.resources.iter().copied()))
+        .collect();
     for resource in resources {
         let value = |node: &Node| {
             let is_estimate = node.doubts.resources.contains(&resource)
@@ -155,7 +159,7 @@ fn is_platform_label(key: &str) -> bool {
 
 fn table(page: &mut Page, group: &GroupReport, rows: &[Row]) {
     let source = match &group.template {
-        Some(template) if template.source == Source::Tags => "template (tags)".to_owned(),
+        Some(template) if template.source == Source::Tags => "template".to_owned(),
         Some(template) => format!("template ({})", template.from_node.unwrap_or_default()),
         None => "no template".to_owned(),
     };
