@@ -17,6 +17,7 @@ fn malformed_input_exits_2_with_its_file_line_and_cause() {
         ("quantity.yaml", format!("# web\n{}", deployment("web", 1, "1 core", ""))),
         ("operator.yaml", deployment("web", 1, "1", "\n  tolerations: [{key: a, operator: Exist}]")),
         ("shape.yaml", deployment("web", 1, "1", "nodeSelector: [a]")),
+        ("spelling.yaml", deployment("web", 1, "1", "nodeselector: {team: data}")),
         ("replicas.yaml", deployment("web", 2_000_000, "1", "")),
         ("nameless.yaml", "kind: Deployment\nspec: {}\n".to_owned()),
         ("other.yaml", "kind: Service\n".to_owned()),

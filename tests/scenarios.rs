@@ -1,6 +1,6 @@
 //! Every bundled Scenario meets its `expect` and reads as its snapshot does.
 
-use crate::support::{run, snapshot};
+use crate::support::{Folder, run, snapshot};
 
 #[test]
 fn bundled_scenarios_run_as_expected() {
@@ -23,4 +23,25 @@ fn bundled_scenarios_run_as_expected() {
         assert!(path.with_file_name("README.md").exists());
         snapshot(&path.with_extension("").to_str().unwrap().replace('/', "-"), &done.out);
     }
+}
+
+#[test]
+fn an_example_is_written_once_and_runs() {
+    assert!(
+        run(&["example"])
+            .out
+            .contains("missing-label-tag           A selector that works until its group reaches zero")
+    );
+    let folder = Folder::with(&[]);
+    let write = || run(&["example", "drained-at-max", "--into", folder.path()]);
+    let suggested = write().out.lines().last().unwrap().to_owned();
+    assert_eq!(run(&suggested.split_whitespace().skip(1).collect::<Vec<_>>()).status, 0);
+    let edited = folder.write("drained-at-max/cluster.yaml", "mine");
+    assert_eq!((write().status, std::fs::read_to_string(edited).unwrap()), (2, "mine".to_owned()));
+}
+
+#[test]
+fn completions_and_man_pages_know_the_options() {
+    assert!(run(&["completions", "bash"]).out.contains("--boot-time"));
+    assert!(run(&["man", "simulate"]).out.contains(r"\-\-boot\-time"));
 }

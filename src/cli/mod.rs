@@ -4,12 +4,14 @@ mod check;
 mod deschedule;
 mod diff;
 mod drain;
+mod example;
 mod explain;
 mod gather;
 mod load;
 mod output;
 mod replay;
 mod rules;
+mod shell;
 mod simulate;
 mod templates;
 
@@ -41,6 +43,9 @@ enum Command {
     Diff(diff::Args),
     Replay(replay::Args),
     Rules(rules::Args),
+    Example(example::Args),
+    Completions(shell::Completions),
+    Man(shell::Man),
 }
 
 /// How a command ended. The number is the exit status.
@@ -110,5 +115,8 @@ fn dispatch(command: Command, out: &mut Output<'_>) -> Result<Exit, Failure> {
         Command::Diff(args) => diff::run(args, out),
         Command::Replay(args) => replay::run(args, out),
         Command::Rules(args) => rules::run(args, out),
+        Command::Example(args) => example::run(args, out),
+        Command::Completions(args) => shell::completions(args, out),
+        Command::Man(args) => shell::man(args, out),
     }
 }

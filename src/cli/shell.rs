@@ -33,7 +33,8 @@ pub fn man(args: Man, out: &mut Output<'_>) -> Result<Exit, Failure> {
     let command = match &args.command {
         None => &root,
         Some(name) => root.find_subcommand(name).ok_or_else(|| {
-            crate::source::Error::new(format!("there is no command {name}")).suggest(name, root.get_subcommands().map(clap::Command::get_name))
+            crate::source::Error::new(format!("there is no command {name}"))
+                .suggest(name, root.get_subcommands().map(clap::Command::get_name))
         })?,
     };
     let mut roff = Vec::new();

@@ -49,7 +49,6 @@ changes! {
     27 ClusterApiAnnotations "Cluster API templates take labels, taints and disk size from annotations.",
     27 MemoryEmptyDirMoves "An `emptyDir` in memory no longer blocks scale-down.",
     27 SafeLocalVolumes "The `safe-to-evict-local-volumes` annotation is honoured.",
-    27 PendingDaemonsIgnored "Pending DaemonSet pods cause no scale-up.",
     27 ClaimsCheckedEarly "VolumeRestrictions, not VolumeBinding, reports a missing claim.",
     28 ParallelPlanner "Scale-down simulates removals cumulatively, and runs in a loop that has scaled up.",
     28 HeadroomLimit "An estimate stops at the room left in the group and the cluster.",

@@ -1,10 +1,10 @@
 //! The descheduler as a periodic actor.
 
 use super::pods::Attempts;
-use super::trace::Actor;
+use super::trace::{Actor, What};
 use super::{Sim, Task};
 use crate::eviction::actuation::Request;
-use crate::eviction::descheduler::pass;
+use crate::eviction::descheduler::{Check, Pass, pass};
 use crate::model::time::Seconds;
 use crate::settings::descheduler::{Policy, Version};
 
@@ -23,7 +23,20 @@ impl Descheduler {
 impl Sim<'_> {
     pub(super) fn deschedule(&mut self) {
         let Some(Descheduler { policy, version, every }) = &self.options.descheduler else { return };
-        let evictions = pass(&self.world.cluster, policy, *version, self.world.now, self.rng.u64(..)).evictions;
+        let Pass { evictions, kept, .. } =
+            pass(&self.world.cluster, policy, *version, self.world.now, self.rng.u64(..));
+        for kept in kept.into_iter().filter(|kept| !matches!(kept.holds[0].check, Check::Enough | Check::DaemonSetPods))
+        {
+            if self.kept_by_descheduler.insert(kept.pod) {
+                let (cluster, pod) = (&self.world.cluster, self.world.cluster.pod(kept.pod));
+                let what = What::PodKept {
+                    pod: pod.id,
+                    workload: cluster.subject_of(kept.pod).1,
+                    why: format!("{}: {}", kept.plugin, kept.why),
+                };
+                self.record(pod.node().and_then(|node| self.node_cause(node)), what);
+            }
+        }
         self.descheduler_idle_at = evictions.is_empty().then(|| self.world.cluster.revision());
         for eviction in evictions {
             let (pod, cluster) = (eviction.pod, &self.world.cluster);

@@ -15,7 +15,7 @@ mod scheduling;
 mod script;
 pub mod trace;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::agenda::{Agenda, Task};
 pub use self::cycle::Cycle;
@@ -96,6 +96,7 @@ struct Sim<'a> {
     cycles: cycle::State,
     /// The state of the cluster when the descheduler last found nothing to do.
     descheduler_idle_at: Option<u64>,
+    kept_by_descheduler: FxHashSet<PodId>,
     /// The event that led to each pod's creation, and the latest that touched each node.
     pod_causes: FxHashMap<PodId, Cause>,
     node_causes: FxHashMap<NodeId, Cause>,
@@ -117,6 +118,7 @@ pub fn run(world: World, options: &Options) -> Result<Run> {
         kubectl: kubectl::State::default(),
         cycles: cycle::State::default(),
         descheduler_idle_at: None,
+        kept_by_descheduler: FxHashSet::default(),
         pod_causes: FxHashMap::default(),
         node_causes: FxHashMap::default(),
     };

@@ -111,6 +111,8 @@ kinds! {
         /// The descheduler's plugin and reason.
         why: Option<String>,
     }
+    /// A descheduler plugin objects to a pod, and a check keeps it all the same. Said once for each pod.
+    "pod-kept" PodKept { pod: Id, workload: Id, why: String }
     "drain-failed" DrainFailed { node: Sym, by: Actor, why: String }
     /// kubectl has emptied the node, which stays cordoned.
     "drained" Drained { node: Sym }

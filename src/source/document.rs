@@ -120,7 +120,7 @@ fn plain_words(message: &str) -> String {
     let Some((found, expected)) =
         message.strip_prefix("invalid type: ").and_then(|rest| rest.rsplit_once(", expected "))
     else {
-        return message.replace("unknown variant", "unknown value");
+        return message.replace("unknown variant", "unknown value").replace("``, ", "");
     };
     let found = match found.split(' ').next() {
         Some("string") => "text",

@@ -141,8 +141,19 @@ pub struct Int<T>(pub T);
 impl<'de, T: FromStr> Deserialize<'de> for Int<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         scalar(deserializer, |text| {
+            if let Some(number) = text.parse().ok().filter(|_| text.len() == 1 || !text.starts_with('0')) {
+                return Ok(Self(number));
+            }
             let digits = text.trim();
             let digits = digits.strip_suffix(".0").unwrap_or(digits);
+            // kubectl reads YAML 1.1, which has 0x10, 010 and 1_000.
+            let plain = digits.replace('_', "");
+            let prefixed = [("0x", 16), ("0o", 8), ("0", 8)]
+                .iter()
+                .find_map(|(mark, radix)| Some((plain.strip_prefix(mark)?, *radix)));
+            let (rest, radix) = prefixed.unwrap_or((&plain, 10));
+            let decimal = i128::from_str_radix(rest, radix).map(|number| number.to_string());
+            let digits = decimal.as_deref().unwrap_or(digits);
             digits.parse().map(Self).map_err(|_| match digits.parse::<i128>() {
                 Ok(_) => format!("{digits} is out of range"),
                 Err(_) => format!("expected a whole number, found \"{text}\""),
@@ -165,6 +176,8 @@ mod tests {
     fn numbers_and_booleans_may_be_quoted() {
         let (int, flag, list): (Int<u32>, Flag, List<Sym>) = serde_json::from_str(r#"["3", "Yes", null]"#).unwrap();
         assert_eq!((int.0, flag.0, list.len()), (3, true, 0));
+        let numbers: [Int<u32>; 3] = serde_json::from_str(r#"["0x10", "010", "1_000"]"#).unwrap();
+        assert_eq!(numbers.map(|number| number.0), [16, 8, 1000]);
         let error = serde_json::from_str::<Int<u32>>("-1").unwrap_err();
         assert!(error.to_string().starts_with("-1 is out of range"));
     }

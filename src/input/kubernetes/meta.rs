@@ -20,6 +20,7 @@ const KEPT_ANNOTATIONS: &[&str] = &[
     "kubernetes.io/config.source",
     "controller.kubernetes.io/pod-deletion-cost",
     "eks.amazonaws.com/compute-type",
+    "cluster.x-k8s.io/owner-name",
     "helm.sh/hook",
     "storageclass.kubernetes.io/",
     "storageclass.beta.kubernetes.io/",

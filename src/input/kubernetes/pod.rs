@@ -87,6 +87,9 @@ pub(super) fn read(fields: &Fields<'_>, meta: &Meta) -> Result<Body> {
     if spec.containers.is_empty() {
         return Err(Error::at(&fields.origin.key("spec"), format!("Pod {} has no spec.containers", meta.name())));
     }
+    if status.phase.is_none() {
+        super::pod_spec::check_spelling(fields)?;
+    }
     let owner = meta.controller();
     let node = std::mem::take(&mut spec.node_name).non_empty();
     let target = owner.filter(|owner| owner.kind == Kind::DaemonSet).and_then(|_| take_target(&mut spec));

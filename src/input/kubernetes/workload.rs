@@ -84,6 +84,7 @@ pub(super) fn read_custom(fields: &Fields<'_>, kind: &str) -> Result<Option<Writ
 
 fn from_template(kind: Kind, replicas: u32, template: &Doc<'_>, from_dump: bool) -> Result<Written> {
     let fields = template.fields()?;
+    super::pod_spec::check_spelling(&fields)?;
     let (meta, spec): (Meta, Spec) = (fields.parse("metadata")?, fields.parse("spec")?);
     if spec.containers.is_empty() {
         let error = Error::at(&template.origin.key("spec"), format!("this {kind}'s pod template has no containers"));

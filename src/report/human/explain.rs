@@ -47,10 +47,26 @@ pub fn list(page: &mut Page, pods: &[PodReport], all: bool) {
     let (troubled, fine): (Vec<_>, Vec<_>) = sorted.into_iter().partition(|pod| all || pod.outcome <= Outcome::Unknown);
     for (shown, rest, has_details) in [(&troubled, "in trouble", true), (&fine, "can get a node", false)] {
         page.gap();
-        for pod in shown.iter().take(if all { usize::MAX } else { MOST_PODS }) {
-            heading(page, pod);
+        let width = page.width;
+        let block = |pod: &&&PodReport| {
+            let mut block = Page::new(width);
+            has_details.then(|| details(&mut block, pod, all));
+            (verdict(pod), block.as_str().to_owned())
+        };
+        for (((tone, mark, verdict), _), alike) in
+            fold(shown.iter().take(if all { usize::MAX } else { MOST_PODS }), block)
+        {
+            if let [pod] = alike[..] {
+                heading(page, pod);
+            } else {
+                page.row(
+                    Text::new(tone, format!("{mark} ")),
+                    Text::strong(counted(alike.len(), "workload")) + ": each " + Text::new(tone, verdict),
+                );
+                alike.iter().for_each(|pod| page.line(4, name(pod)));
+            }
             if has_details {
-                details(page, pod, all);
+                details(page, alike[0], all);
                 page.gap();
             }
         }
@@ -67,17 +83,27 @@ pub fn list(page: &mut Page, pods: &[PodReport], all: bool) {
 }
 
 pub fn heading(page: &mut Page, pod: &PodReport) {
+    let (tone, mark, verdict) = verdict(pod);
+    page.row(Text::new(tone, format!("{mark} ")), name(pod) + " " + Text::new(tone, verdict));
+}
+
+fn name(pod: &PodReport) -> Text {
+    let count = if pod.count > 1 { format!(" ({} pods)", pod.count) } else { String::new() };
+    Text::plain(format!("{} ", pod.kind)) + Text::strong(pod.id) + count
+}
+
+fn verdict(pod: &PodReport) -> (Tone, &'static str, String) {
     let groups = |outcome: Outcome| {
         some_of(pod.groups.iter().filter(|group| group.outcome() == outcome).map(|group| group.name), 3)
     };
-    let (tone, mark, verdict) = match pod.outcome {
+    match pod.outcome {
         Outcome::FitsExistingNode => (Tone::Good, "✓", "fits an existing node".to_owned()),
         Outcome::ScalesUp => (Tone::Good, "✓", format!("can scale up {}", groups(Outcome::ScalesUp))),
         Outcome::Unknown => (Tone::Warn, "?", "depends on something that the input does not settle".to_owned()),
         Outcome::ScaleUpWasted => (
             Tone::Bad,
             "✗",
-            format!("the autoscaler may buy a node in {} that does not take it", groups(Outcome::ScaleUpWasted)),
+            format!("may scale up {}, whose real node does not take it", groups(Outcome::ScaleUpWasted)),
         ),
         Outcome::NoScaleUp if pod.ignored.is_some() => {
             (Tone::Bad, "✗", "stays Pending: the autoscaler adds no node for it".to_owned())
@@ -86,12 +112,7 @@ pub fn heading(page: &mut Page, pod: &PodReport) {
             (Tone::Bad, "✗", format!("stays Pending: it fits {}, but no node is added", groups(Outcome::NoScaleUp)))
         }
         Outcome::Unschedulable => (Tone::Bad, "✗", "stays Pending: nothing fits it".to_owned()),
-    };
-    let count = if pod.count > 1 { format!(" ({} pods)", pod.count) } else { String::new() };
-    page.row(
-        Text::new(tone, format!("{mark} ")),
-        Text::plain(format!("{} ", pod.kind)) + Text::strong(pod.id) + count + " " + Text::new(tone, verdict),
-    );
+    }
 }
 
 fn details(page: &mut Page, pod: &PodReport, all: bool) {

@@ -80,6 +80,7 @@ pub fn label(event: &Event) -> (Tone, String) {
         What::PodScheduled { .. } => (Tone::Plain, "scheduled"),
         What::PodPending { .. } => (Tone::Warn, "pending"),
         What::PodDeleted { .. } => (Tone::Plain, "deleted"),
+        What::PodKept { .. } => (Tone::Warn, "kept"),
         What::PodFailed { .. } => (Tone::Bad, "pod-failed"),
         What::DrainStarted { .. } => (Tone::Plain, "drain"),
         What::Drained { .. } => (Tone::Plain, "drained"),
@@ -120,6 +121,7 @@ pub fn sentence(line: &[&Event]) -> Text {
             (Source::Cached, Some(node)) => format!("{group}: now the remembered copy of {node}").into(),
             _ => format!("{group}: built from its tags again").into(),
         },
+        What::PodKept { pod, why, .. } => format!("{pod}: {why}").into(),
         What::Halted { why } => why.as_str().into(),
         What::PodScheduled { .. } => format!("{} → {}", pods(line), nodes()).into(),
         What::PodPending { why, .. } => {
