@@ -68,6 +68,7 @@ fn the_nodes_of_a_removed_group_go_with_it() {
         status: {allocatable: {cpu: 2, memory: 7Gi, pods: 29}, conditions: [{type: Ready, status: 'True'}]}}";
     let (_, report) = diff(&[GENERAL, TAGGED], &[GENERAL, node, &deployment("etl", "team: data")]);
     assert_eq!(errors(&report), json!([["unschedulable", "default/etl"]]));
+    assert_eq!(report["findings"][0]["notes"][0], "before the change it got a node from \"batch\" (now removed)");
 }
 
 #[test]

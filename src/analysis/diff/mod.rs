@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use self::changes::Change;
+use super::check::matrix::{Matrix, matrix};
 use super::check::{self, Coverage, Facts, Finding, Outcome, Scene, Severity};
 use crate::autoscaler::{Group, World};
 use crate::model::workload::{Id, Kind};
@@ -55,7 +56,7 @@ pub fn report(before: Side, mut after: Side) -> Report {
         pairs.iter().filter(|(_, new)| new.is_none()).filter_map(|(old, _)| old.cloned()).collect();
     removed.iter().for_each(|group| remove_nodes(&mut after.world, group));
 
-    let (old_findings, was, _) = judge(before);
+    let (old_findings, was, old_scene) = judge(before);
     let (mut findings, is, scene) = judge(after);
     let renamed = |finding: &Finding| finding.group.map(|name| new_names.get(&name).copied().unwrap_or(name));
     let known: FxHashMap<Key, &Finding> = old_findings.iter().map(|old| (key(old, renamed(old)), old)).collect();
@@ -65,6 +66,7 @@ pub fn report(before: Side, mut after: Side) -> Report {
         !old.is_some_and(|old| covers(old, finding)) && weigh(finding, outcomes)
     });
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+    name_former_hosts(&mut findings, &is, &old_scene, &new_names);
 
     let once_stranded = |now: fn(Outcome) -> bool| {
         let workloads = scene.cases.iter().map(|case| (case.kind, case.id));
@@ -123,6 +125,26 @@ fn weigh(finding: &mut Finding, outcomes: Option<(Option<Outcome>, Option<Outcom
     true
 }
 
+/// The nearest miss after the change is often not the group to look at.
+fn name_former_hosts(findings: &mut [Finding], is: &Outcomes, before: &Scene, new_names: &FxHashMap<Sym, Sym>) {
+    let is_hit = |finding: &&mut Finding| finding.workload.and_then(|it| is.get(&it)).is_some_and(|it| is_stranded(*it));
+    let stranded: Vec<&mut Finding> = findings.iter_mut().filter(is_hit).collect();
+    if stranded.is_empty() {
+        return;
+    }
+    let Matrix { groups, rows, .. } = matrix(before, |_| usize::MAX);
+    let rows: FxHashMap<_, _> = rows.iter().map(|row| ((row.kind, row.id), &row.cells)).collect();
+    let describe = |name: &Sym| format!("\"{name}\"{}", if new_names.contains_key(name) { "" } else { " (now removed)" });
+    for finding in stranded {
+        let Some(cells) = finding.workload.and_then(|workload| rows.get(&workload)) else { continue };
+        let hosts = groups.iter().zip(*cells).filter(|(_, cell)| cell.standing.may_host());
+        let hosts: Vec<String> = hosts.map(|(name, _)| describe(name)).collect();
+        if !hosts.is_empty() {
+            finding.notes.insert(0, format!("before the change it got a node from {}", hosts.join(" or ")));
+        }
+    }
+}
+
 /// A dump still holds the nodes of a group that the change deletes, and they would pass for nodes outside any group.
 fn remove_nodes(world: &mut World, group: &Group) {
     let cluster = &mut world.cluster;
@@ -141,6 +163,6 @@ fn cache_warning(old: &Group, change: &Change) -> Notice {
         return Notice::at(&change.origin, message).help("it takes effect once they have all been replaced");
     }
     let message =
-        format!("a running autoscaler that has seen a node of group \"{name}\" goes by that, not by this change");
+        format!("a running autoscaler that has seen a node of group \"{name}\" goes by that node, not by this change");
     Notice::at(&change.origin, message).help("restart the autoscaler once the old nodes are gone")
 }
