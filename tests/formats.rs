@@ -324,3 +324,28 @@ fn a_folder_is_searched_for_what_is_ours() {
     let all = Folder::with(&files).json("templates", &[]);
     assert_eq!(json!([column(&all["groups"], "name"), all["passedOver"]]), json!([["general"], {"unrecognised": 1}]));
 }
+
+#[test]
+fn a_password_in_a_bootstrap_command_is_never_printed() {
+    let command =
+        "overrideBootstrapCommand: DB=hunter2 /etc/eks/bootstrap.sh shop --kubelet-extra-args --node-labels=a=b";
+    let pod = "{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {nodeSelector: {a: b}, containers: [{name: c}]}}";
+    let folder = Folder::with(&[("in.yaml", &EKSCTL.replace("propagateASGTags: true", command)), ("pod.yaml", pod)]);
+    for (command, format) in [("templates", "human"), ("explain", "json"), ("check", "human"), ("check", "sarif")] {
+        let done = folder.run(command, &["--format", format]);
+        assert!(done.out.contains("batch") && !(done.out + &done.err).contains("hunter2"), "{command} {format}");
+    }
+}
+
+#[test]
+fn the_autoscaler_leaves_alone_what_is_not_set_to_scale() {
+    let off = [
+        (KOPS.replace("role: Node", "role: Node\n  autoscale: false"), "train"),
+        (CLUSTER_API.replace("max-size", "other"), "workers"),
+        (GCLOUD.replace("\"enabled\": true", "\"enabled\": false"), "gpu"),
+    ];
+    assert_eq!(
+        json!(off.map(|(text, name)| group(&text, name, &[])["skipped"].take())),
+        json!(vec!["not-discovered"; 3])
+    );
+}

@@ -122,7 +122,9 @@ pub struct Scalable {
 impl Scalable {
     /// A capacity annotation that has a value.
     pub fn capacity(&self, name: &str) -> Option<&Tag> {
-        self.annotations.iter().find(|one| one.key.strip_prefix(CAPACITY_ANNOTATION) == Some(name) && one.value != "")
+        self.annotations
+            .iter()
+            .find(|one| one.key.strip_prefix(CAPACITY_ANNOTATION) == Some(name) && !one.value.is_empty())
     }
 }
 

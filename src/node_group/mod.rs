@@ -14,5 +14,5 @@ mod tests;
 
 pub use membership::{is_kubernetes, owns};
 pub use options::{Options, options};
-pub use real::real_nodes;
+pub use real::{is_agent_label, real_nodes};
 pub use template::{NoTemplate, Rules, template, template_proxy};

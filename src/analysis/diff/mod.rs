@@ -127,14 +127,16 @@ fn weigh(finding: &mut Finding, outcomes: Option<(Option<Outcome>, Option<Outcom
 
 /// The nearest miss after the change is often not the group to look at.
 fn name_former_hosts(findings: &mut [Finding], is: &Outcomes, before: &Scene, new_names: &FxHashMap<Sym, Sym>) {
-    let is_hit = |finding: &&mut Finding| finding.workload.and_then(|it| is.get(&it)).is_some_and(|it| is_stranded(*it));
+    let is_hit =
+        |finding: &&mut Finding| finding.workload.and_then(|it| is.get(&it)).is_some_and(|it| is_stranded(*it));
     let stranded: Vec<&mut Finding> = findings.iter_mut().filter(is_hit).collect();
     if stranded.is_empty() {
         return;
     }
     let Matrix { groups, rows, .. } = matrix(before, |_| usize::MAX);
     let rows: FxHashMap<_, _> = rows.iter().map(|row| ((row.kind, row.id), &row.cells)).collect();
-    let describe = |name: &Sym| format!("\"{name}\"{}", if new_names.contains_key(name) { "" } else { " (now removed)" });
+    let describe =
+        |name: &Sym| format!("\"{name}\"{}", if new_names.contains_key(name) { "" } else { " (now removed)" });
     for finding in stranded {
         let Some(cells) = finding.workload.and_then(|workload| rows.get(&workload)) else { continue };
         let hosts = groups.iter().zip(*cells).filter(|(_, cell)| cell.standing.may_host());

@@ -19,7 +19,7 @@ const DEFAULT_DISK_GIB: u32 = 128;
 const KUBELET_MAX_PODS: u32 = 110;
 
 pub enum Object {
-    Cluster(Cluster),
+    Cluster(Box<Cluster>),
     Nodes(Box<InstanceGroup>),
     /// A group for the control plane or a bastion, or one that Karpenter runs.
     Other,
@@ -62,7 +62,7 @@ pub fn read(fields: &Fields<'_>) -> Result<Option<Object>> {
     let (metadata, spec) = (object(fields, "metadata")?, object(fields, "spec")?);
     let is = |key, value| spec.text(key).is_some_and(|text| text.eq_ignore_ascii_case(value));
     Ok(match fields.text("kind").unwrap_or_default().as_str() {
-        "Cluster" => Some(Object::Cluster(cluster(&metadata, &spec)?)),
+        "Cluster" => Some(Object::Cluster(Box::new(cluster(&metadata, &spec)?))),
         "InstanceGroup" if (spec.has("role") && !is("role", "Node")) || is("manager", "Karpenter") => {
             Some(Object::Other)
         }

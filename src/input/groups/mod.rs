@@ -33,7 +33,7 @@ pub enum Part {
     Document(Box<document::Document>),
     Eksctl(eksctl::Config),
     Gcloud(Vec<NodeGroup>),
-    Kops(Box<kops::Object>),
+    Kops(kops::Object),
     Terraform(Box<terraform::Run>),
     TerraformOutputs(Vec<document::Document>),
     TerraformSource(terraform::Source),
@@ -62,7 +62,7 @@ pub fn read(doc: &Doc<'_>, fields: &Fields<'_>) -> Result<Option<Part>> {
         return Ok(Some(Part::Eksctl(config)));
     }
     if let Some(object) = kops::read(fields)? {
-        return Ok(Some(Part::Kops(Box::new(object))));
+        return Ok(Some(Part::Kops(object)));
     }
     if let Some(object) = cluster_api::read(fields)? {
         return Ok(Some(Part::ClusterApi(Box::new(object))));
@@ -145,7 +145,7 @@ fn link(
     let (mut of_kops, mut of_cluster_api) = (Vec::new(), Vec::new());
     for part in parts {
         match part {
-            Part::Kops(object) => of_kops.push(&**object),
+            Part::Kops(object) => of_kops.push(object),
             Part::ClusterApi(object) => of_cluster_api.push(&**object),
             _ => {}
         }

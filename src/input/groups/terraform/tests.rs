@@ -2,7 +2,7 @@ use serde_json::{Value as Json, json};
 
 use crate::input::groups::Groups;
 use crate::input::groups::tests::{joined, load};
-use crate::model::group::{EksModule, Format, NodeGroup, Unknown};
+use crate::model::group::{EksModule, Format, NodeGroup, TagPlace, Unknown};
 
 macro_rules! fixture {
     ($path:literal) => {
@@ -196,4 +196,15 @@ fn gke_limits_are_for_each_zone_unless_total() {
     let brief = |name| Some(group(&all.groups, name)).map(|it| (it.max, it.unknown.clone(), it.machine.labels.len()));
     assert_eq!([brief("gpu"), brief("spot")], [Some((6, vec![], 1)), Some((20, vec![Unknown::Zones], 1))]);
     assert!(warnings.is_empty());
+}
+
+#[test]
+fn default_tags_reach_the_launch_template_but_not_the_asg() {
+    const KEY: &str = "k8s.io/cluster-autoscaler/enabled";
+    let asg = json!({"name": "a", "min_size": 0, "max_size": 1, "launch_template": [{"name": "t"}]});
+    let template = json!({"name": "t", "instance_type": "m5.large", "tags_all": {KEY: "true"}});
+    let resources = [("aws_autoscaling_group.a", asg, json!({})), ("aws_launch_template.t", template, json!({}))];
+    let group = &plan(&resources, json!({})).0.groups[0];
+    assert!(group.tag(KEY).is_none());
+    assert!(matches!(&group.stray_tags[..], [(TagPlace::DefaultTags, tag)] if tag.key == KEY));
 }
