@@ -209,6 +209,16 @@ fn what_was_not_understood_is_counted() {
 }
 
 #[test]
+fn any_command_reads_a_gzipped_file() {
+    let mut packed = Vec::new();
+    std::io::Read::read_to_end(&mut flate2::read::GzEncoder::new(TAGGED.as_bytes(), Default::default()), &mut packed)
+        .unwrap();
+    let folder = Folder::with(&[("ca.log", "not for templates")]);
+    folder.write("groups.yaml.gz", packed);
+    assert_eq!(column(&folder.json("templates", &[])["groups"], "name"), json!(["data"]));
+}
+
+#[test]
 fn only_replay_takes_a_cut_off_stream() {
     let pods = "scenarios/replay-label-race/pods.json";
     assert_eq!(replay(&[pods])["inputs"][0]["used"], 8);

@@ -57,6 +57,8 @@ impl File {
                 error
             });
         }
+        // Old Mac tools end lines with a carriage return alone.
+        let text = if text.contains('\n') { text } else { text.replace('\r', "\n") };
         Ok(Self::new(name, text))
     }
 

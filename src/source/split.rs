@@ -40,7 +40,8 @@ pub fn split(file: &Arc<File>) -> Result<Vec<Chunk>> {
     let chunks = split_by_syntax(file);
     let mut lines = file.text.lines().filter(|line| !line.trim().is_empty());
     let Some(stray) = [lines.next(), lines.next_back()].into_iter().flatten().find(|line| is_tool_message(line)) else {
-        return chunks;
+        let is_json = chunks.is_ok() && file.text.trim_start().starts_with(['{', '[']);
+        return if is_json { chunks } else { split_wrapped(file).map_or(chunks, Ok) };
     };
     // `Warning: x` is also YAML, and harmless where it parses as one more key of a document.
     let parses = |chunk: &Chunk| chunk.read(|doc| doc.fields().map(drop)).is_ok();
@@ -49,6 +50,25 @@ pub fn split(file: &Arc<File>) -> Result<Vec<Chunk>> {
         Error::at(&origin, "this line is a message from kubectl or another tool, not part of its output")
             .help("delete the line, or save the output again without 2>&1")
     })
+}
+
+/// JSON with the lines of a CI wrapper, or a Markdown fence, before or after it.
+fn split_wrapped(file: &Arc<File>) -> Option<Vec<Chunk>> {
+    let text = file.text.as_str();
+    let opens =
+        |line: &&str| line.starts_with("{\"") || line.starts_with("[{") || ["{", "["].contains(&line.trim_end());
+    let start = range_in(text, text.lines().take(200).find(opens)?).start;
+    let mut chunks = Vec::new();
+    let end = json_values(file, start, &mut chunks).err().map_or(text.len(), |(broken, _)| broken);
+    // Anything that could be more data is left for the parser to refuse.
+    let is_data = |line: &str| {
+        opens(&line)
+            || line.trim_start().starts_with(['"', ',', '{', '}', ']'])
+            || line.starts_with("---")
+            || line.starts_with("kind:")
+    };
+    let has_more = text[..start].lines().chain(text[end..].lines()).any(is_data);
+    (!chunks.is_empty() && !has_more).then_some(chunks)
 }
 
 /// What kubectl writes to standard error, which ends up in a file that was copied from a terminal.
@@ -265,6 +285,13 @@ mod tests {
         let chunks = split(&File::new("f.yaml", text)).unwrap();
         assert_eq!((chunks.len(), chunks[0].list_kind), (20_000, Some("NodeList".into())));
         assert_eq!(line_of_name(&chunks[19_999]), 40_001);
+    }
+
+    #[test]
+    fn the_lines_of_a_ci_wrapper_are_passed_over() {
+        let text = "[command]terraform show -json\n{\"metadata\": {\"name\": 1}}\n::debug::exitcode: 0\n";
+        let chunks = split(&File::new("plan.json", text)).unwrap();
+        assert_eq!(chunks.iter().map(line_of_name).collect::<Vec<_>>(), [2]);
     }
 
     #[test]

@@ -4,6 +4,7 @@
 //! its opinion at the moments when somebody refused a pod or bought a node.
 
 mod causes;
+mod conclusions;
 mod groups;
 mod judge;
 mod kubelet;

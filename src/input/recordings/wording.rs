@@ -77,7 +77,7 @@ const RULES: &[Rule] = &[
     (r"^\d+ nodes found to be unremovable in simulation, will re-check them at (.*)", |c| {
         one(Fact::RecheckAt(Instant::from_go(&c[1])?.second()))
     }),
-    (r"^Node (\S+) (?:-  \S+ (?:requested|utilization)|unremovable: |is not suitable for removal)", seen),
+    (r"^Node (\S+) (?:- \S+ (?:requested|utilization)|unremovable: |is not suitable for removal)", seen),
     (r"^(?:Simulating node (\S+) removal|Skipping (\S+) - node group min size reached)", seen),
     (
         r"^(?:Failed to (?:scale up|regenerate ASG cache|get node infos|create AWS Manager|refresh cloud provider|get \w+ from EKS)|Unable to build proper template|Cluster is not ready for autoscaling|Max total nodes in cluster reached|Scale-down: couldn't delete).*",

@@ -39,7 +39,7 @@ fn more(page: &mut Page, indent: usize, count: usize, shown: usize) {
     }
 }
 
-fn headline(page: &mut Page, report: &Report) {
+pub fn headline(page: &mut Page, report: &Report) {
     let troubled = fold(&report.causes, |cause| cause.workload).len();
     let pending = report.waits.iter().filter(|wait| wait.ending == Ending::StillPending).count();
     let mut text = match (troubled, report.waits.len()) {
@@ -87,6 +87,20 @@ fn details(page: &mut Page, indent: usize, details: &[Detail], most: usize, with
     more(page, indent, details.len(), most);
 }
 
+/// One entry each, or the same thing happening to several nodes.
+pub fn runs(report: &Report, all: bool) -> Vec<&[Entry]> {
+    let is_alike = |a: &Entry, b: &Entry| {
+        let rest = |entry: &Entry| Some(entry.summary.strip_prefix(&*entry.node?)?.to_owned());
+        a.kind == b.kind
+            && a.pods.is_empty()
+            && b.at.0 - a.at.0 <= 30
+            && rest(a).is_some()
+            && rest(a) == rest(b)
+            && !all
+    };
+    report.timeline.chunk_by(is_alike).collect()
+}
+
 fn timeline(page: &mut Page, report: &Report, most: usize, most_details: usize) {
     page.gap();
     let is_one_day = report.from.date() == report.to.date();
@@ -95,16 +109,7 @@ fn timeline(page: &mut Page, report: &Report, most: usize, most_details: usize) 
         0,
         Text::strong("Timeline") + format!("  {} {} to {last_day}{} UTC", report.from.date(), report.from, report.to),
     );
-    let is_alike = |a: &Entry, b: &Entry| {
-        let rest = |entry: &Entry| Some(entry.summary.strip_prefix(&*entry.node?)?.to_owned());
-        a.kind == b.kind
-            && a.pods.is_empty()
-            && b.at.0 - a.at.0 <= 30
-            && rest(a).is_some()
-            && rest(a) == rest(b)
-            && most != usize::MAX
-    };
-    let runs: Vec<&[Entry]> = report.timeline.chunk_by(is_alike).collect();
+    let runs = runs(report, most == usize::MAX);
     let mut day = report.from.date();
     for (at, run) in runs.iter().enumerate() {
         // The start and the end of a long story say more than its middle.
@@ -135,7 +140,7 @@ fn timeline(page: &mut Page, report: &Report, most: usize, most_details: usize) 
 }
 
 /// `run` is one entry, or the same thing happening to several nodes.
-fn entry(page: &mut Page, run: &[Entry], most_details: usize) {
+pub fn entry(page: &mut Page, run: &[Entry], most_details: usize) {
     let entry = &run[0];
     let bound = match entry.precision {
         Precision::Exact => ' ',
@@ -183,7 +188,7 @@ fn waits(page: &mut Page, waits: &[Wait], most: usize) {
         _ => format!("{}, longest of {}", pods[0].workload, pods.len()),
     };
     let width = rows.iter().take(most).map(|(_, pods)| name(pods).chars().count()).max().unwrap_or(0).min(40) + 2;
-    let cells = |cells: [String; 5]| cells.map(|cell| format!("{cell:>9}")).concat();
+    let cells = |cells: [String; 5]| cells.map(|cell| format!(" {cell:>8}")).concat();
     page.gap();
     page.verbatim(
         0,
@@ -203,7 +208,9 @@ fn waits(page: &mut Page, waits: &[Wait], most: usize) {
         if head.width() > width {
             page.verbatim(0, std::mem::take(&mut head));
         }
-        let lengths = lengths.map(|length| if length == 0 { "-".to_owned() } else { duration(length) });
+        let lengths = lengths.map(|length| {
+            if length == 0 { "-".to_owned() } else { duration(if length < 36_000 { length } else { length / 60 * 60 }) }
+        });
         page.verbatim(0, head.padded(width) + cells(lengths) + "  " + ending);
     }
     more(page, 2, rows.len(), most);
@@ -244,7 +251,7 @@ fn templates(page: &mut Page, checks: &[TemplateCheck], most: usize) {
     }
 }
 
-fn coverage(input: &Coverage) -> Text {
+pub fn coverage(input: &Coverage) -> Text {
     let (form, unit) = match input.form {
         Form::Log => ("autoscaler log", "line"),
         Form::Watch => ("watch stream", "change"),
