@@ -20,7 +20,7 @@ const RULES: &[Rule] = &[
         one(Fact::Awaits { pod: pod(&c[1]), group: group(&c[2]) })
     }),
     (
-        r"^Pod ([^\s.]+)\.(\S+) marked as unschedulable can be scheduled on (?:upcoming )?node template-node-for-(\S+?)-\d+(?:-upcoming)?-\d+",
+        r"^Pod ([^\s.]+)\.(\S+) marked as unschedulable can be scheduled on (?:upcoming )?node template-node-for-(\S+?)-\d{8,}",
         |c| one(Fact::Awaits { pod: Id { namespace: c[1].into(), name: c[2].into() }, group: group(&c[3]) }),
     ),
     (
@@ -252,8 +252,8 @@ mod tests {
                 "Skipping node group g; \"cluster-wide\" quota exceeded, resources: [cpu]",
             ),
             (
-                "Pod a.p marked as unschedulable can be scheduled on node template-node-for-g-2-77-upcoming-0. Ignoring in scale up.",
-                "Pod a/p can be moved to template-node-for-g-2-77-upcoming-0",
+                "Pod a.p marked as unschedulable can be scheduled on node template-node-for-g-2-8590688317162110155-upcoming-0. Ignoring in scale up.",
+                "Pod a/p can be moved to template-node-for-g-2-8590688317162110155-upcoming-0",
             ),
         ] {
             assert_eq!(message(old).map(|facts| facts.len()), Some(1), "{old}");
