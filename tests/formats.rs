@@ -181,6 +181,18 @@ fn each_scalable_resource_is_one_group() {
 }
 
 #[test]
+fn a_node_belongs_to_the_deployment_that_owns_its_machine_set() {
+    let source = |owner: &str| {
+        let node = format!(
+            "{{apiVersion: v1, kind: Node, metadata: {{name: n1, annotations: {{cluster.x-k8s.io/owner-name: {owner}}}}},
+            status: {{allocatable: {{cpu: 4}}, conditions: [{{type: Ready, status: 'True'}}]}}}}"
+        );
+        report("templates", &[CLUSTER_API, &node], &[])["groups"][0]["template"]["source"].take()
+    };
+    assert_eq!(["workers-x7k2p", "workers-gpu-x7k2p"].map(source), ["live", "tags"]);
+}
+
+#[test]
 fn gcloud_limits_are_for_each_zone_unless_total() {
     let groups = &report("templates", &[GCLOUD], &[])["groups"];
     assert_eq!(json!([column(groups, "min"), column(groups, "max")]), json!([[0, 1], [6, 5]]));
@@ -269,7 +281,7 @@ fn a_file_reads_the_same_however_it_was_saved() {
 #[test]
 fn anchors_merge_keys_and_old_spellings_are_followed() {
     let fancy = EKSCTL
-        .replace("  - name: batch\n", "  - <<: &shared {propagateASGTags: yes, maxSize: 6}\n    name: batch\n")
+        .replace("  - name: batch\n", "  - <<: &shared {propagateASGTags: yes, maxSize: 0x6}\n    name: batch\n")
         .replace("    maxSize: 6\n", "")
         .replace("    propagateASGTags: true\n", "")
         .replace("workload: batch", "workload: &name batch # the team's")
@@ -290,6 +302,7 @@ fn what_kubernetes_or_eksctl_would_refuse_is_named() {
     };
     for (text, cause) in [
         (include_str!("fixtures/formats/helm/chart/templates/workloads.yaml").to_owned(), "helm template"),
+        (pod("}], nodeselector: {a: b}"), "did you mean nodeSelector?"),
         (pod(", resources: {requests: {memory: 1GB}}}]"), "1GB"),
         (EKSCTL.replace("minSize", "minsize"), "did you mean minSize?"),
         (EKSCTL.replace("batch:NoSchedule", "batch"), "is not NoSchedule"),
