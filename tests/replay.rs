@@ -88,6 +88,15 @@ fn each_story_gives_its_cause_from_whatever_survives() {
 }
 
 #[test]
+fn watches_alone_give_what_the_emulator_expects_of_the_autoscaler() {
+    for (story, kind) in [("idle-nodes", "nothing-fits"), ("stranded-after-drain", "max-size")] {
+        let report = replay(&with_definitions(story, &["nodes.json", "pods.json.gz"]));
+        assert_eq!(column(&report["causes"], "kind"), json!([kind]), "{story}");
+        assert!(has(&report["causes"], "no decision of the autoscaler is recorded"));
+    }
+}
+
+#[test]
 fn a_quieter_log_gives_the_same_cause() {
     let loud =
         ["Event(", "finished successfully", "ASG cache", "can be moved", "requested is", "unneeded", "Terminated"];

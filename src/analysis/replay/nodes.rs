@@ -13,7 +13,7 @@ use crate::input::recordings::watch::{Change, Object};
 use crate::model::group::NodeGroup;
 use crate::model::labels::{INSTANCE_TYPE, ZONE};
 use crate::model::node::Node;
-use crate::model::taint::TO_BE_DELETED;
+use crate::model::taint::{DELETION_CANDIDATE, TO_BE_DELETED};
 use crate::model::time::{Seconds, Time, duration};
 use crate::model::workload::Id;
 use crate::node_group::owns;
@@ -150,12 +150,20 @@ impl Replay<'_> {
                 !labels.is_empty() && labels.iter().all(|label| node.labels.get(label.key) == Some(label.value))
             })
         };
+        // The autoscaler taints only the nodes of its own groups.
+        let mut versions =
+            self.nodes.versions[&node.name].iter().filter_map(|at| self.recordings.changes[*at].object.node());
+        let is_autoscaled = versions.any(|node| node.has_taint(TO_BE_DELETED) || node.has_taint(DELETION_CANDIDATE));
         let is_expecting = |name: &Sym| self.groups[name].coming > 0;
         let has_room =
             |name: &Sym| self.groups[name].size.is_some_and(|size| size as usize > self.members(*name).count());
-        let candidates =
-            self.groups.keys().copied().filter(could_boot).filter(|name| has_its_labels(name) || has_room(name));
-        only(candidates.collect(), &[&is_expecting, &has_its_labels, &|name| node.name.starts_with(&**name)])
+        let candidates = self
+            .groups
+            .keys()
+            .copied()
+            .filter(could_boot)
+            .filter(|name| is_autoscaled || has_its_labels(name) || has_room(name));
+        only(candidates.collect(), &[&is_expecting, &has_its_labels, &has_room, &|name| node.name.starts_with(&**name)])
     }
 
     pub(super) fn node_changed(&mut self, node: &Arc<Node>, change: &Change) {
