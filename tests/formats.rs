@@ -275,6 +275,7 @@ fn a_file_reads_the_same_however_it_was_saved() {
         let utf16: Vec<u8> = format!("\u{feff}{windows}").encode_utf16().flat_map(u16::to_le_bytes).collect();
         assert_eq!(facts(name, utf16), clean);
     }
+    assert_eq!(facts("a.yaml", KOPS.replace('\n', "\r")), facts("a.yaml", KOPS));
     assert_eq!(facts("a.yaml", format!("---\n# none\n---\n{KOPS}\n---\n")), facts("a.yaml", KOPS));
 }
 
@@ -290,7 +291,10 @@ fn anchors_merge_keys_and_old_spellings_are_followed() {
 }
 
 #[test]
-fn json_may_be_concatenated() {
+fn json_may_be_concatenated_or_wrapped_in_a_ci_log() {
+    let logged =
+        format!("[command]/opt/terraform-bin show -json tfplan\n{PLAN}\n::debug::Terraform exited with code 0.\n");
+    assert_eq!(facts("a.json", logged), facts("a.json", PLAN));
     let pools: Vec<Value> = serde_json::from_str(GCLOUD).unwrap();
     assert_eq!(facts("a.json", format!("{:#}\n{}", pools[0], pools[1])), facts("a.json", GCLOUD));
 }
