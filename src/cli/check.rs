@@ -159,8 +159,11 @@ pub(super) fn write(
         Format::Human | Format::Json => {
             let mut page = out.page();
             human::write(&mut page, each.clone(), all);
-            let mark =
-                if each.clone().any(fails) { Text::new(Tone::Bad, "✗ ") } else { Text::new(Tone::Good, "✓ ") };
+            let mark = match each.clone().any(|finding| finding.severity > Severity::Note) {
+                _ if each.clone().any(fails) => Text::new(Tone::Bad, "✗ "),
+                true => Text::new(Tone::Warn, "! "),
+                false => Text::new(Tone::Good, "✓ "),
+            };
             page.verbatim(0, mark + summary);
             out.styled(page.as_str())
         }

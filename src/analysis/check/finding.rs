@@ -135,7 +135,7 @@ impl Finding {
     /// `said` follows the group's name.
     pub(super) fn on_group(rule: &'static Rule, site: &Site, said: impl fmt::Display) -> Self {
         let group = &site.group;
-        Self::new(rule, &group.definition.origin, format!("group \"{}\" {said}", group.name)).in_group(site)
+        Self::new(rule, &group.definition.origin, format!("group \"{}\" {said}", site.label)).in_group(site)
     }
 
     /// `said` follows the workload's kind and name.
@@ -183,11 +183,13 @@ impl Finding {
         Self { fix: Some(Fix::new(advice, Syntax::Text, "")), ..self }
     }
 
-    /// The evidence's origins, then the subject's, without repeats.
+    /// The evidence's origins, then the subject's, without repeats. Defaults come last.
     pub fn origins(&self) -> Vec<&Origin> {
         let mut seen = rustc_hash::FxHashSet::default();
         let all = self.evidence.iter().flat_map(|evidence| &evidence.origins).chain([&self.origin]);
-        all.filter(|origin| seen.insert((origin.brief(), origin.path()))).collect()
+        let mut origins: Vec<&Origin> = all.filter(|origin| seen.insert((origin.brief(), origin.path()))).collect();
+        origins.sort_by_key(|origin| origin.file().is_none());
+        origins
     }
 
     /// The message, the evidence, the notes and the fix as plain lines.
@@ -199,7 +201,7 @@ impl Finding {
             lines.push(format!("{}: {}", fix.heading(), fix.summary));
             lines.extend(fix.text.lines().map(|line| format!("    {line}")));
         }
-        lines.join("\n")
+        lines.iter().map(|line| line.replace('\n', "\\n")).collect::<Vec<_>>().join("\n")
     }
 
     /// What it is about, in words that stay the same when lines move.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::case::Case;
 use super::edit::{Change, GroupEdit, PodEdit, Proposal};
@@ -27,6 +27,8 @@ struct Effect {
     on_group: Vec<&'static str>,
     /// For each workload whose standing changed, the rules that fire on it.
     on_workloads: FxHashMap<usize, Vec<(&'static str, Severity)>>,
+    /// The workloads whose standing changed, with the new standing of each of their pods.
+    standings: Vec<(usize, Vec<Standing>)>,
     adds_error: bool,
     /// Workloads that had an error, and now have another.
     still_stuck: Vec<Id>,
@@ -39,11 +41,22 @@ struct Bench<'a> {
     effects: FxHashMap<(GroupId, Vec<GroupEdit>), Arc<Effect>>,
     /// The edits offered so far. People apply several fixes at once, so each must hold beside the others too.
     offered: FxHashMap<GroupId, Vec<GroupEdit>>,
+    /// The workloads as all of those edits, to every group, leave them.
+    joint: FxHashMap<usize, Case>,
+    /// The workloads that an offered edit promises a node.
+    promised: FxHashSet<usize>,
 }
 
 pub fn offer_fixes(scene: &mut Scene, findings: &mut [Finding]) {
     let positions = scene.cases.iter().enumerate().map(|(at, case)| ((case.kind, case.id), at)).collect();
-    let mut bench = Bench { scene, positions, effects: FxHashMap::default(), offered: FxHashMap::default() };
+    let mut bench = Bench {
+        scene,
+        positions,
+        effects: FxHashMap::default(),
+        offered: FxHashMap::default(),
+        joint: FxHashMap::default(),
+        promised: FxHashSet::default(),
+    };
     for finding in findings {
         let proposals = std::mem::take(&mut finding.proposals);
         let mut holding = Vec::new();
@@ -79,6 +92,7 @@ impl Bench<'_> {
             Proposal::Group(id, edits) => {
                 let mut together = self.offered.get(id).cloned().unwrap_or_default();
                 let new: Vec<GroupEdit> = edits.iter().copied().filter(|edit| !together.contains(edit)).collect();
+                let is_offered = new.is_empty();
                 together.extend(new);
                 let holds = |effect: &Effect| {
                     let is_cleared = match case {
@@ -87,8 +101,35 @@ impl Bench<'_> {
                     };
                     is_cleared && !effect.adds_error
                 };
-                let alone = self.effect(*id, edits.clone());
-                (holds(&alone) && holds(&self.effect(*id, together))).then(|| alone.still_stuck.clone())
+                let (alone, together) = (self.effect(*id, edits.clone()), self.effect(*id, together));
+                let waiting = case.filter(|case| is_in_trouble(self.scene.cases[*case].outcome(self.scene)));
+                let mut changed = together.standings.iter().filter(|(at, _)| !is_offered || Some(*at) == waiting);
+                let spoils = |(at, standings): &(usize, Vec<Standing>)| {
+                    let (before, is) = (&self.scene.cases[*at], self.jointly(*at, *id, standings).outcome(self.scene));
+                    let is_promised = self.promised.contains(at) || Some(*at) == waiting;
+                    (is_promised && is_in_trouble(is))
+                        || (is_error(is) && !before.is_idle && !is_error(before.outcome(self.scene)))
+                };
+                (holds(&alone) && holds(&together) && !changed.any(spoils)).then(|| alone.still_stuck.clone())
+            }
+        }
+    }
+
+    /// A workload after the edits offered so far, with these standings in one group.
+    fn jointly(&self, at: usize, id: GroupId, standings: &[Standing]) -> Case {
+        with_standings(self.joint.get(&at).unwrap_or(&self.scene.cases[at]), id, standings)
+    }
+
+    fn accept(&mut self, finding: &Finding, id: GroupId, edits: &[GroupEdit]) {
+        let case = finding.workload.and_then(|subject| self.positions.get(&subject)).copied();
+        self.promised.extend(case.filter(|case| is_in_trouble(self.scene.cases[*case].outcome(self.scene))));
+        let offered = self.offered.entry(id).or_default();
+        let new: Vec<GroupEdit> = edits.iter().copied().filter(|edit| !offered.contains(edit)).collect();
+        if !new.is_empty() {
+            offered.extend(new);
+            let together = offered.clone();
+            for (at, standings) in &self.effect(id, together).standings {
+                self.joint.insert(*at, self.jointly(*at, id, standings));
             }
         }
     }
@@ -96,8 +137,7 @@ impl Bench<'_> {
     fn offer(&mut self, finding: &mut Finding, proposal: Proposal, still_stuck: &[Id]) {
         let (mut fix, edits) = match proposal {
             Proposal::Group(id, edits) => {
-                let offered = self.offered.entry(id).or_default();
-                offered.extend(edits.iter().filter(|edit| !offered.contains(edit)).collect::<Vec<_>>());
+                self.accept(finding, id, &edits);
                 let fix = paste::group(self.scene.sites[id].definition(), &edits, self.scene.world.settings.version);
                 finding.group = Some(self.scene.sites[id].group.name);
                 (fix, edits.into_iter().map(Change::Group).collect())
@@ -120,6 +160,21 @@ impl Bench<'_> {
         let scene = &mut *self.scene;
         self.effects.entry((id, edits)).or_insert_with_key(|(_, edits)| Arc::new(measure(scene, id, edits))).clone()
     }
+}
+
+fn is_error(outcome: Outcome) -> bool {
+    outcome <= Outcome::Unschedulable
+}
+
+fn is_in_trouble(outcome: Outcome) -> bool {
+    outcome <= Outcome::MaybeWasted
+}
+
+fn with_standings(case: &Case, id: GroupId, standings: &[Standing]) -> Case {
+    let mut case = case.clone();
+    let pods = case.pods.iter_mut().filter(|pod| pod.needs_node);
+    pods.zip(standings).for_each(|(pod, standing)| pod.standings[id] = *standing);
+    case
 }
 
 fn fired(scene: &Scene, case: &Case) -> Vec<(&'static str, Severity)> {
@@ -162,20 +217,15 @@ fn measure(scene: &mut Scene, id: GroupId, edits: &[GroupEdit]) -> Effect {
     let (life, member) = (old.life.clone(), old.member.clone());
     let new = Site::build(&mut scene.world, id, life, member, templates.get(id), &scene.demands, &scene.facts);
 
-    let is_error = |outcome: Outcome| outcome <= Outcome::Unschedulable;
     let touches_all = edits.contains(&GroupEdit::SuspendAzRebalance);
     let rejudge = |(at, case): (usize, &Case)| {
         let pods = case.pods.iter().filter(|pod| pod.needs_node);
         let standings: Vec<Standing> = pods.clone().map(|pod| Trial::new(scene, pod.class).standing(&new)).collect();
         let is_same = pods.map(|pod| pod.standings[id]).eq(standings.iter().copied());
-        (!is_same || touches_all).then(|| {
-            let mut changed = case.clone();
-            let pods = changed.pods.iter_mut().filter(|pod| pod.needs_node);
-            pods.zip(standings).for_each(|(pod, standing)| pod.standings[id] = standing);
-            (at, case.outcome(scene), changed)
-        })
+        (!is_same || touches_all).then(|| (at, case.outcome(scene), standings))
     };
-    let changed: Vec<(usize, Outcome, Case)> = scene.cases.par_iter().enumerate().filter_map(rejudge).collect();
+    let changed: Vec<(usize, Outcome, Vec<Standing>)> =
+        scene.cases.par_iter().enumerate().filter_map(rejudge).collect();
     let has_new_stuck_daemon =
         new.unseated.iter().any(|(class, ..)| old.unseated.iter().all(|(other, ..)| other != class));
 
@@ -186,7 +236,9 @@ fn measure(scene: &mut Scene, id: GroupId, edits: &[GroupEdit]) -> Effect {
         on_group: after.into_iter().map(|(rule, _)| rule).collect(),
         ..Effect::default()
     };
-    for (at, was, case) in changed {
+    for (at, was, standings) in changed {
+        let case = with_standings(&scene.cases[at], id, &standings);
+        effect.standings.push((at, standings));
         let is = case.outcome(scene);
         effect.adds_error |= is_error(is) && !is_error(was) && !case.is_idle;
         effect.still_stuck.extend((is_error(is) && is != was).then_some(case.id));

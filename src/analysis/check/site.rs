@@ -10,6 +10,7 @@ use crate::cluster::{ClassId, Cluster, GroupId, NodeId, Resident};
 use crate::model::group::{Format, NodeGroup, Unknown};
 use crate::model::node::Node;
 use crate::model::resources::{NVIDIA_GPU, Resource};
+use crate::node_group::is_agent_label;
 use crate::scheduler::{Probe, Verdict};
 use crate::source::Sym;
 
@@ -43,6 +44,8 @@ impl Life {
 pub struct Site {
     pub id: GroupId,
     pub group: Group,
+    /// What messages call it.
+    pub label: Sym,
     pub life: Life,
     /// False for an ASG that is not Kubernetes', or that is another cluster's.
     pub is_own: bool,
@@ -79,6 +82,7 @@ impl Site {
             .map(|template| world.cluster.imagine_node(with_open_resources(template, demands), None, &template.pods));
         let mut site = Self {
             id,
+            label: label(world, &group),
             is_own: group.is_kubernetes && !is_foreign(world, &group),
             skip: skip(world, &group, &life, in_use),
             group,
@@ -181,6 +185,16 @@ impl Site {
     }
 }
 
+/// A group that goes by its Terraform address is called by the last key in it, unless that is ambiguous.
+fn label(world: &World, group: &Group) -> Sym {
+    let short = |group: &Group| {
+        let key = group.name.as_str().rsplit('"').nth(1).filter(|_| group.definition.address == Some(group.name));
+        key.map_or(group.name, Sym::new)
+    };
+    let own = short(group);
+    if world.groups.values().iter().filter(|other| short(other) == own).count() == 1 { own } else { group.name }
+}
+
 /// Whether an agent or an unseen tag could give the node a resource that it is not known to have.
 fn is_open(node: &Node, resource: Resource) -> bool {
     matches!(resource, Resource::Other(name) if !GPUS.contains(&&*name)) && node.allocatable.find(resource).is_none()
@@ -221,22 +235,4 @@ fn is_foreign(world: &World, group: &Group) -> bool {
     let ours: Vec<&str> = world.groups.values().iter().filter(|other| other.discovered).flat_map(clusters).collect();
     let its = clusters(group);
     !ours.is_empty() && !its.is_empty() && !its.iter().any(|name| ours.contains(name))
-}
-
-/// Whether an agent may add this label after boot.
-pub fn is_agent_label(key: &str) -> bool {
-    let domains = [
-        "nvidia.com",
-        "amd.com",
-        "habana.ai",
-        "intel.com",
-        "feature.node.kubernetes.io",
-        "csi.aws.com",
-        "topology.k8s.aws",
-        "vpc.amazonaws.com",
-        "neuron.amazonaws.com",
-        "bottlerocket.aws",
-    ];
-    key.split_once('/')
-        .is_some_and(|(own, _)| domains.iter().any(|domain| own == *domain || own.ends_with(&format!(".{domain}"))))
 }

@@ -27,7 +27,7 @@ pub fn write(findings: &[&Finding], summary: &str, fails: impl Fn(&Finding) -> b
 }
 
 fn case(writer: &mut Writer<Vec<u8>>, finding: &Finding, fails: bool) -> io::Result<()> {
-    let name = legal(&finding.subject());
+    let name = one_line(&finding.subject());
     let mut case =
         writer.create_element("testcase").with_attributes([("classname", finding.rule.id), ("name", &*name)]);
     if let Some(place) = super::place(finding) {
@@ -38,7 +38,7 @@ fn case(writer: &mut Writer<Vec<u8>>, finding: &Finding, fails: bool) -> io::Res
     }
     let written = case.write_inner_content(|writer| match fails {
         true => {
-            let attributes = [("type", finding.severity.name()), ("message", &*legal(&finding.message))];
+            let attributes = [("type", finding.severity.name()), ("message", &*one_line(&finding.message))];
             text(writer.create_element("failure").with_attributes(attributes), &finding.full_text())
         }
         false => text(writer.create_element("system-out"), &format!("{}: {}", finding.severity, finding.full_text())),
@@ -53,4 +53,8 @@ fn text(element: quick_xml::ElementWriter<'_, Vec<u8>>, text: &str) -> io::Resul
 /// XML has no way to write most control characters, even as references.
 fn legal(text: &str) -> String {
     text.replace(|c: char| (c.is_control() && c != '\n') || matches!(c, '\u{fffe}' | '\u{ffff}'), "\u{fffd}")
+}
+
+fn one_line(text: &str) -> String {
+    legal(text).replace('\n', "\\n")
 }

@@ -14,9 +14,6 @@ const LONGEST_LINE: usize = 120;
 /// What marks a file as one that may hold passwords in clear: Terraform's output, or user data.
 const SECRET_MARKS: [&str; 5] = ["terraform_version", "format_version", "\"sensitive\"", "UserData", "user_data"];
 
-/// Words that mark a line as holding more than the one value, as a flow-style container with its `env` does.
-const UNSAFE_WORDS: [&str; 8] = ["env", "pass", "secret", "token", "command", "args", "userdata", "bootstrap"];
-
 /// Remembers which files may be quoted, since finding out takes a scan of the text.
 #[derive(Default)]
 pub struct Quoter(FxHashMap<String, bool>);
@@ -51,14 +48,17 @@ impl Quoter {
         }
         let start = file.text[..place.span.start].rfind('\n').map_or(0, |at| at + 1);
         let text = file.text[start..].lines().next()?;
-        let end = place.span.end.clamp(place.span.start, start + text.len()) - start;
-        // What follows the value is a comment or other fields, and is none of our business.
-        let text = if text[end..].trim_start().starts_with('#') { &text[..end] } else { text };
-        let around = [&text[..place.span.start - start], &text[end..], &origin.path()].concat().to_lowercase();
-        let is_safe = text.len() <= LONGEST_LINE
-            && !text.contains(char::is_control)
-            && !around.contains(", --")
-            && !UNSAFE_WORDS.iter().any(|word| around.contains(word));
+        let end =
+            place.span.end.min(start + text.len()).checked_sub(start).filter(|end| start + end >= place.span.start)?;
+        let (before, after) = (&text[..place.span.start - start], text[end..].trim_start());
+        let text = if after.starts_with('#') { &text[..end] } else { text };
+        // A line in flow style may hold a whole object, so only one that holds this value and no other is quoted.
+        let is_alone = before.matches(':').count() <= 1
+            && !before.contains(',')
+            && (after.starts_with('#') || after.chars().all(|c| ":{}[] ".contains(c)));
+        // A path such as `preBootstrapCommands[0], --node-labels` leads into a script.
+        let is_script = origin.path().contains(", ");
+        let is_safe = is_alone && !is_script && text.len() <= LONGEST_LINE && !text.contains(char::is_control);
         is_safe.then(|| Line {
             name: file.name.escape_debug().to_string(),
             text: text.to_owned(),

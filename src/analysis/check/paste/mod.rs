@@ -106,8 +106,7 @@ impl Plan {
             Some(Bootstrap::Bottlerocket) => "settings.kubernetes.node-labels",
             _ => "the kubelet's --node-labels",
         };
-        (!pairs.is_empty())
-            .then(|| format!("add {} to {place} in the user data of \"{}\"", pairs.join(","), group.name))
+        (!pairs.is_empty()).then(|| format!("add {} to {place} in the group's user data", pairs.join(",")))
     }
 }
 

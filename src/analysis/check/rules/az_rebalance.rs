@@ -54,12 +54,12 @@ fn check(scene: &Scene, case: &Case) -> Option<Finding> {
     let can_run = |standing: Standing| standing.may_host() || standing == Standing::Hidden;
     let sites: Vec<&Site> = case.first().sites(scene, can_run).filter(|site| rebalances(site)).collect();
     let site = sites.first()?;
-    let said = format!("is protected from the autoscaler, but not from AZRebalance in group \"{}\"", site.group.name);
+    let said = format!("is protected from the autoscaler, but not from AZRebalance in group \"{}\"", site.label);
     let text = format!(
         "the ASG spans {} zones, and terminates nodes to even them out despite \"{mark}\"",
         site.definition().zones.len()
     );
-    let advice = format!("suspend AZRebalance in {}", listed(sites.iter().map(|site| site.group.name)));
+    let advice = format!("suspend AZRebalance in {}", listed(sites.iter().map(|site| site.label)));
     let finding = Finding::on_workload(&RULE, case, said)
         .in_group(site)
         .because(text, [pod.annotation_origin(SAFE_TO_EVICT)])

@@ -114,7 +114,7 @@ fn alone(scene: &Scene, case: &Case, hosts: &[GroupId]) -> Option<Finding> {
     let sizes = listed(sites.map(|site| {
         format!(
             "\"{}\" holds {} × {}",
-            site.group.name,
+            site.label,
             counted(most_nodes(scene, site).0, "node"),
             counted(per_node(site), "pod")
         )
@@ -126,10 +126,9 @@ fn alone(scene: &Scene, case: &Case, hosts: &[GroupId]) -> Option<Finding> {
     let needed = most_nodes(scene, roomiest).0 + (wanted - room).div_ceil(per_node(roomiest));
     let advice = match limit {
         Some(limit) => format!("raise {limit}"),
-        None => format!(
-            "raise the maximum size of \"{}\" to {needed}, and more if it has other workloads",
-            roomiest.group.name
-        ),
+        None => {
+            format!("raise the maximum size of \"{}\" to {needed}, and more if it has other workloads", roomiest.label)
+        }
     };
     Some(Finding::on_workload(&RULE, case, said).in_group(roomiest).because(sizes, origin).advise(advice))
 }
@@ -157,7 +156,7 @@ fn together(scene: &Scene, hosts: &[GroupId], cases: &[&Case]) -> Option<Finding
     let site = sites().next()?;
     let said = format!("is too small at its maximum for {}", listed(cases.iter().map(|case| case.id)));
     let others = (hosts.len() > 1)
-        .then(|| format!("that counts every group that takes them: {}", listed(sites().map(|site| site.group.name))));
+        .then(|| format!("that counts every group that takes them: {}", listed(sites().map(|site| site.label))));
     Some(
         Finding::on_group(&RULE, site, said)
             .because(text, [site.definition().origin.clone()])

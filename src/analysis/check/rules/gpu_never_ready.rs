@@ -3,12 +3,12 @@
 use super::{Rule, Scope, shared};
 use crate::analysis::check::fit::Trial;
 use crate::analysis::check::site::Site;
-use crate::analysis::check::site::is_agent_label;
 use crate::analysis::check::{Finding, Scene, Severity, drift};
 use crate::cluster::ClassId;
 use crate::model::labels::AWS_ACCELERATOR;
 use crate::model::node::Fact;
 use crate::model::resources::NVIDIA_GPU;
+use crate::node_group::is_agent_label;
 use crate::scheduler::{Basis, Cause, Clause, Plugin};
 use crate::source::Sym;
 

@@ -54,6 +54,10 @@ fn check(_: &Scene, site: &Site) -> Option<Finding> {
             .because(format!("\"{}\" = \"{}\": {fault}", tag.key, tag.value), [tag.origin.clone()])
             .about(tag.key);
     }
+    if faulty.iter().any(|(tag, _)| matches!(corrected(site, tag)[..], [GroupEdit::RemoveTag { .. }])) {
+        finding = finding
+            .note("the fix removes a tag if real nodes would not back it, or if its meaning is unclear".to_owned());
+    }
     Some(finding.propose(Proposal::group(site.id, faulty.iter().flat_map(|(tag, _)| corrected(site, tag)))))
 }
 

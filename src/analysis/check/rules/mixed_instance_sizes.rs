@@ -31,7 +31,7 @@ pub static RULE: Rule = Rule {
 
 fn check(scene: &Scene, case: &Case) -> Option<Finding> {
     let split = shared::split_by(scene, case, *INSTANCE_TYPE, *ZONE)?;
-    let (name, refusing) = (split.site.group.name, listed(&split.refusing));
+    let (name, refusing) = (split.site.label, listed(&split.refusing));
     let said = format!("fits {}, but group \"{name}\" may launch {refusing}", listed(&split.taking));
     let finding = Finding::on_workload(&RULE, case, said).in_group(split.site);
     let verdict = split.trial.verdict(split.site, split.example);

@@ -43,7 +43,7 @@ fn check(scene: &Scene, case: &Case) -> Option<Finding> {
     let said = format!(
         "needs a node in {}, and group \"{}\" may launch one in {}",
         listed(&split.taking),
-        split.site.group.name,
+        split.site.label,
         listed(&split.refusing)
     );
     let finding = Finding::on_workload(&RULE, case, said).in_group(split.site);
@@ -65,7 +65,7 @@ fn will_be_tied(scene: &Scene, case: &Case) -> Option<Finding> {
         let zones = &site.definition().zones;
         zones.len() > site.group.min.max(1) as usize && !zones.iter().all(|zone| has_own_group(zone.value))
     })?;
-    let said = format!("will be tied to one zone by its volume, and group \"{}\" spans several", site.group.name);
+    let said = format!("will be tied to one zone by its volume, and group \"{}\" spans several", site.label);
     let text = format!("claim \"{}\" gets an EBS volume in the zone of the pod's first node", claim.id.name);
     Some(Finding::on_workload(&RULE, case, said).in_group(site).because(text, [claim.origin.clone()]).advise(ADVICE))
 }

@@ -49,8 +49,8 @@ fn check(scene: &Scene, case: &Case) -> Option<Finding> {
     let (site, verdict) = hidden.first()?;
 
     let when = match site.skip.is_none() && site.is_cold() && !trial.is_expendable() {
-        true => format!(" once group \"{}\" is at zero", site.group.name),
-        false => format!(": the autoscaler adds no node to group \"{}\" for it", site.group.name),
+        true => format!(" once group \"{}\" is at zero", site.label),
+        false => format!(": the autoscaler adds no node to group \"{}\" for it", site.label),
     };
     let mut finding = Finding::on_workload(&RULE, case, format!("stays Pending{when}")).in_group(site);
     if trial.is_expendable() {
@@ -60,7 +60,7 @@ fn check(scene: &Scene, case: &Case) -> Option<Finding> {
     }
     finding = shared::with_failures(finding, verdict, &shared::template_of(site));
     if let Some(skip) = site.skip {
-        let text = format!("group \"{}\" is passed over: {}", site.group.name, skip.describe(&site.group, settings));
+        let text = format!("group \"{}\" is passed over: {}", site.label, skip.describe(&site.group, settings));
         finding = finding.because(text, [site.definition().origin.clone()]);
     }
     for clause in verdict.clauses() {

@@ -70,7 +70,7 @@ fn check(scene: &Scene) -> Vec<Finding> {
             .filter(|template| show(template).is_some())
             .map(|template| template.node.origin_of(fact));
         let [here, there] = [own, other].map(|template| show(template).unwrap_or_else(|| "none".to_owned()));
-        let finding = Finding::on_group(&RULE, site, format!("is not balanced with \"{}\"", twin.group.name))
+        let finding = Finding::on_group(&RULE, site, format!("is not balanced with \"{}\"", twin.label))
             .because(format!("their templates differ in {what}: {here} against {there}"), origins);
         Some(match difference {
             _ if site.is_cold() != twin.is_cold() => finding
@@ -101,7 +101,7 @@ fn template(scene: &Scene, site: &Site) -> Option<Template> {
 }
 
 fn is_twin(scene: &Scene, a: &Site, b: &Site) -> bool {
-    let stem = |site: &Site| VARYING.replace_all(site.group.name.as_str(), "");
+    let stem = |site: &Site| VARYING.replace_all(site.label.as_str(), "");
     let traits = |site: &Site| {
         let mut labels = drift::notable_labels(scene, site);
         labels.retain(|(key, _)| !key.starts_with("topology."));

@@ -50,7 +50,7 @@ fn check(scene: &Scene, case: &Case) -> Option<Finding> {
         standings.into_iter().find_map(|wanted| pod.sites(scene, move |standing| standing == wanted).next())
     };
     let site = pod.wasted_pick(scene, case).or_else(nearest)?;
-    let (trial, name) = (Trial::new(scene, pod.class), site.group.name);
+    let (trial, name) = (Trial::new(scene, pod.class), site.label);
     let real = trial.best_real(site);
     let verdict = trial.verdict(site, real);
 
@@ -69,7 +69,7 @@ fn check(scene: &Scene, case: &Case) -> Option<Finding> {
     }
     finding = finding.note(shared::assumption(scene, site, &verdict));
     let working =
-        listed(pod.sites(scene, Standing::may_host).filter(|other| other.id != site.id).map(|site| site.group.name));
+        listed(pod.sites(scene, Standing::may_host).filter(|other| other.id != site.id).map(|site| site.label));
     if outcome == Outcome::MaybeWasted {
         finding = finding.at_most(Severity::Warning).note(match pod.standings[site.id] {
             Standing::Wasted if working.is_empty() => "the group cannot grow at its present maximum".to_owned(),
@@ -96,7 +96,18 @@ fn check(scene: &Scene, case: &Case) -> Option<Finding> {
         }
         _ => None,
     });
-    let on_pod = clauses.iter().filter_map(|clause| pod_edit(scene, trial.pod, real, clause)).collect();
+    // A pod that works elsewhere is not what needs changing.
+    let on_pod = clauses
+        .iter()
+        .filter(|_| working.is_empty())
+        .filter_map(|clause| pod_edit(scene, trial.pod, real, clause))
+        .collect();
+    let others = pod.sites(scene, |standing| standing == Standing::Wasted).filter(|other| other.id != site.id);
+    let others = listed(others.map(|other| other.label));
+    if !others.is_empty() {
+        finding = finding.note(format!("the same can happen in {others}"));
+        finding = finding.advise("make the tags of all these groups say what their real nodes have");
+    }
     finding = finding.propose(Proposal::group(site.id, tags)).propose(Proposal::group(site.id, labels));
     Some(shared::unless_idle(finding.propose(Proposal::Pod(on_pod)), case))
 }

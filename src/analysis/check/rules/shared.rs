@@ -52,11 +52,11 @@ pub fn with_failures(mut finding: Finding, verdict: &Verdict, node: &str) -> Fin
 }
 
 pub fn template_of(site: &Site) -> String {
-    format!("the autoscaler's template for \"{}\"", site.group.name)
+    format!("the autoscaler's template for \"{}\"", site.label)
 }
 
 pub fn real_node_of(site: &Site) -> String {
-    format!("a real node of \"{}\"", site.group.name)
+    format!("a real node of \"{}\"", site.label)
 }
 
 /// The template's verdict if the real node has nothing against the pod, and else the real node's.
@@ -86,7 +86,7 @@ pub fn other_groups(scene: &Scene, trial: &Trial<'_>, chosen: &Site) -> Option<S
             (None, Some(skip)) => skip.id().to_owned(),
             (None, None) => "fits".to_owned(),
         };
-        format!("{} ({why})", site.group.name)
+        format!("{} ({why})", site.label)
     };
     let shown: Vec<String> = others.iter().take(MOST_OTHERS).map(reason).collect();
     let rest = others.len() - shown.len();

@@ -50,9 +50,9 @@ fn check(scene: &Scene, site: &Site) -> Option<Finding> {
     let mut finding = Finding::on_group(&RULE, site, said);
     for (holder, tag) in &group.stray_tags {
         let holder = match holder {
-            _ if *holder == TagPlace::ManagedGroup => "on the managed group",
-            _ if *holder == TagPlace::LaunchTemplate => "on the launch template",
-            _ => "in the provider's default_tags",
+            TagPlace::ManagedGroup => "on the managed group",
+            TagPlace::LaunchTemplate => "on the launch template",
+            TagPlace::DefaultTags => "in the provider's default_tags",
         };
         finding = finding
             .because(format!("\"{}\" is {holder}, whose tags never reach the ASG", tag.key), [tag.origin.clone()])

@@ -106,13 +106,14 @@ fn of_workload(scene: &Scene, case: &Case) -> Option<Finding> {
         let text = format!("scheduling gate \"{gate}\" holds it back, and whatever lifts the gate may change the pod");
         return Some(finding.because(text, [trial.pod.spec_origin("schedulingGates")]));
     }
-    let Some(site) = pod.sites(scene, |standing| standing == Standing::Unknown).next() else {
+    let open = pod.sites(scene, |standing| standing == Standing::Unknown);
+    let Some(site) = open.min_by_key(|site| trial.fit(site, trial.best_real(site))) else {
         let advice = "add its node group to the input, or declare its nodes under [[nodes]] in fromzero.toml";
         return Some(finding.because(pod.unseen_host(scene)?, [case.origin.clone()]).advise(advice));
     };
     finding = finding.in_group(site);
     if let (Some(Skip::NoTemplate), Err(why)) = (site.skip, &site.group.cloud_template) {
-        return Some(finding.because(format!("group \"{}\": {why}", site.group.name), [case.origin.clone()]));
+        return Some(finding.because(format!("group \"{}\": {why}", site.label), [case.origin.clone()]));
     }
     let mut is_about_group = false;
     for node in site.template.into_iter().chain([trial.best_real(site)]) {
@@ -126,9 +127,7 @@ fn of_workload(scene: &Scene, case: &Case) -> Option<Finding> {
         }
     }
     Some(match is_about_group {
-        true => {
-            finding.note(format!("the node in question is one of group \"{}\"", site.group.name)).advise(supply(site))
-        }
+        true => finding.note(format!("the node in question is one of group \"{}\"", site.label)).advise(supply(site)),
         false => finding.advise(
             "add what it refers to, such as the output of: kubectl get pvc,pv,storageclass,runtimeclass -A -o json",
         ),

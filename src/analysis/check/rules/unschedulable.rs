@@ -5,10 +5,10 @@ use crate::analysis::check::case::Case;
 use crate::analysis::check::edit::{PodEdit, Proposal};
 use crate::analysis::check::fit::{Fit, Trial};
 use crate::analysis::check::site::Site;
-use crate::analysis::check::site::is_agent_label;
 use crate::analysis::check::{Finding, Outcome, Scene, Severity, drift};
 use crate::cluster::NodeId;
 use crate::model::resources::Resource;
+use crate::node_group::is_agent_label;
 use crate::node_group::tags;
 use crate::scheduler::{Cause, Clause};
 use crate::source::did_you_mean;
@@ -61,7 +61,7 @@ fn check(scene: &Scene, case: &Case) -> Option<Finding> {
     {
         (verdict, node) = (trial.verdict(site, template), shared::template_of(site));
     }
-    let said = format!("fits no node; the nearest miss is group \"{}\"", site.group.name);
+    let said = format!("fits no node; the nearest miss is group \"{}\"", site.label);
     let mut finding = shared::with_failures(Finding::on_workload(&RULE, case, said).in_group(site), &verdict, &node);
     for edit in &typos {
         if let PodEdit::RespellKey { from, to } | PodEdit::RespellValue { from, to, .. } = edit {
@@ -69,7 +69,7 @@ fn check(scene: &Scene, case: &Case) -> Option<Finding> {
         }
     }
     for clause in verdict.clauses() {
-        finding = finding.note(hint(site, clause));
+        finding = finding.note(hint(site, clause)).note(is_nowhere(scene, clause));
     }
     finding = finding.note(shared::assumption(scene, site, &verdict)).note(shared::other_groups(scene, &trial, site));
     if outcome == Outcome::LikelyUnschedulable {
@@ -112,4 +112,11 @@ fn hint(site: &Site, clause: &Clause) -> Option<String> {
         }
         _ => None,
     }
+}
+
+fn is_nowhere(scene: &Scene, clause: &Clause) -> Option<String> {
+    let Cause::Label(wanted) = &clause.cause else { return None };
+    let mut nodes = scene.own_sites().flat_map(|site| &site.group.real);
+    let is_absent = !wanted.accepts(None) && nodes.all(|node| node.labels.get(wanted.key).is_none());
+    is_absent.then(|| format!("no group is known to have the label \"{}\"", wanted.key))
 }

@@ -18,7 +18,7 @@ pub static RULE: Rule = Rule {
  ---
  kind: Node
  metadata: {name: n1}
- status: {nodeInfo: {kubeletVersion: v1.33.4}}
+ status: {allocatable: {cpu: 2, pods: 29}, nodeInfo: {kubeletVersion: v1.33.4}}
  ---
  kind: Deployment
  metadata: {name: cluster-autoscaler}

@@ -1,0 +1,183 @@
+//! What holds for any groups and workloads.
+
+use std::collections::BTreeSet;
+
+use proptest::prelude::*;
+use proptest::sample::{select, subsequence};
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+use serde_json::{Value, json};
+
+use crate::support::{Folder, rows};
+
+const TAG: &str = "k8s.io/cluster-autoscaler/node-template/";
+const CASES: u32 = 60;
+
+#[derive(Clone, Debug)]
+struct Setup {
+    groups: Vec<Value>,
+    workloads: Vec<Value>,
+    flags: Vec<&'static str>,
+}
+
+fn pairs(
+    from: &[(&'static str, &'static str)],
+    most: usize,
+    prefix: &'static str,
+) -> impl Strategy<Value = Value> + use<> {
+    let entry = move |(key, value): (&str, &str)| (format!("{prefix}{key}"), value.to_owned());
+    subsequence(from.to_vec(), 0..=most).prop_map(move |pairs| pairs.into_iter().map(entry).collect())
+}
+
+const LABELS: &[(&str, &str)] = &[("team", "data"), ("team", "web"), ("disk", "ssd")];
+
+fn any_group() -> impl Strategy<Value = Value> {
+    let tags = [
+        ("label/team", "data"),
+        ("label/disk", "ssd"),
+        ("labels/team", "web"),
+        ("taint/db", "x:NoSchedule"),
+        ("taint/db", "x:NO_SCHEDULE"),
+        ("resources/ephemeral-storage", "100Gi"),
+        ("resources/ephemeral-storage", "10GB"),
+    ];
+    let types = select(vec![json!(["m5.large"]), json!(["m5.xlarge"]), json!(["m5.xlarge", "m5.large"])]);
+    let zones = select(vec![json!(["us-east-1a"]), json!(["us-east-1b"]), json!(["us-east-1a", "us-east-1b"])]);
+    let sizes = select(vec![(0, 5), (0, 5), (0, 5), (1, 5), (0, 0)]);
+    let taints = subsequence(vec!["db=x:NoSchedule"], 0..=1);
+    (types, zones, sizes, pairs(LABELS, 3, ""), taints, pairs(&tags, 2, TAG)).prop_map(
+        |(types, zones, (min, max), labels, taints, tags)| {
+            json!({"kind": "NodeGroup", "instanceTypes": types, "zones": zones, "min": min, "max": max,
+                   "labels": labels, "taints": taints, "tags": tags})
+        },
+    )
+}
+
+fn any_workload() -> impl Strategy<Value = Value> {
+    let selectors = [LABELS, &[("tema", "data"), ("topology.kubernetes.io/zone", "us-east-1b")]].concat();
+    let requests = [("cpu", "1"), ("cpu", "1850m"), ("cpu", "3"), ("memory", "7600Mi"), ("ephemeral-storage", "2Gi")];
+    let tolerations = subsequence(vec![json!({"key": "db", "operator": "Exists"})], 0..=1);
+    (pairs(&selectors, 1, ""), pairs(&requests, 1, ""), tolerations).prop_map(|(selector, requests, tolerations)| {
+        let containers = json!([{"name": "main", "resources": {"requests": requests}}]);
+        let pod = json!({"nodeSelector": selector, "tolerations": tolerations, "containers": containers});
+        json!({"kind": "Deployment", "spec": {"template": {"spec": pod}}})
+    })
+}
+
+fn for_any_setup(test: impl Fn(Setup)) {
+    let flags = subsequence(vec!["--expander=random"], 0..=1);
+    let setups = (prop::collection::vec(any_group(), 1..4), prop::collection::vec(any_workload(), 1..5), flags);
+    let config = Config {
+        cases: CASES,
+        rng_seed: RngSeed::Fixed(3),
+        failure_persistence: None,
+        max_shrink_iters: 40,
+        ..Config::default()
+    };
+    let outcome = TestRunner::new(config).run(&setups, |(mut groups, mut workloads, flags)| {
+        groups.iter_mut().enumerate().for_each(|(at, group)| group["name"] = format!("g{at}").into());
+        workloads.iter_mut().enumerate().for_each(|(at, one)| one["metadata"] = json!({"name": format!("w{at}")}));
+        test(Setup { groups, workloads, flags });
+        Ok(())
+    });
+    outcome.unwrap();
+}
+
+impl Setup {
+    fn run(&self, command: &str, options: &[&str]) -> Value {
+        let documents = Value::from([&self.groups[..], &self.workloads].concat()).to_string();
+        Folder::with(&[("in.json", &documents)]).json(command, &[options, &["--"], &self.flags].concat())
+    }
+
+    fn position(finding: &Value, field: &str) -> usize {
+        finding[field].as_str().unwrap().trim_start_matches(|c: char| !c.is_ascii_digit()).parse().unwrap()
+    }
+
+    /// Makes a fix's edits in the input itself, as its user would.
+    fn apply(&mut self, finding: &Value) {
+        for edit in rows(&finding["fix"]["edits"]) {
+            let text = |field: &str| edit[field].as_str().unwrap();
+            match text("op") {
+                op @ ("set-tag" | "remove-tag" | "label-nodes" | "set-max") => {
+                    let group = &mut self.groups[Self::position(finding, "group")];
+                    match op {
+                        "set-tag" => group["tags"][text("key")] = edit["value"].clone(),
+                        "remove-tag" => drop(group["tags"].as_object_mut().unwrap().remove(text("key"))),
+                        "label-nodes" => group["labels"][text("key")] = edit["value"].clone(),
+                        _ => group["max"] = edit["max"].clone(),
+                    }
+                }
+                op => {
+                    let pod = &mut self.workloads[Self::position(finding, "workload")]["spec"]["template"]["spec"];
+                    match op {
+                        "tolerate" => pod["tolerations"].as_array_mut().unwrap().push(edit["taint"].clone()),
+                        "respell-key" => {
+                            let value = pod["nodeSelector"].as_object_mut().unwrap().remove(text("from"));
+                            pod["nodeSelector"][text("to")] = value.unwrap();
+                        }
+                        "request" => {
+                            let unit = if text("resource") == "cpu" { "m" } else { "" };
+                            let requests = &mut pod["containers"][0]["resources"]["requests"];
+                            requests[text("resource")] = format!("{}{unit}", edit["amount"]).into();
+                        }
+                        _ => panic!("no way to apply {edit}"),
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn subject(finding: &Value) -> String {
+    finding["workload"].as_str().or(finding["group"].as_str()).unwrap().to_owned()
+}
+
+fn in_error(report: &Value) -> BTreeSet<String> {
+    rows(&report["findings"]).iter().filter(|finding| finding["severity"] == "error").map(subject).collect()
+}
+
+#[test]
+fn the_offered_fixes_clear_their_findings_and_add_no_error() {
+    let tried = std::cell::Cell::new(0);
+    for_any_setup(|setup| {
+        let before = setup.run("check", &[]);
+        let fixable: Vec<&Value> =
+            rows(&before["findings"]).iter().filter(|one| one["fix"]["rechecked"] == true).collect();
+        tried.set(tried.get() + fixable.len());
+        // Each on its own, and then all at once.
+        for chosen in fixable.chunks(1).chain([&fixable[..]]) {
+            let mut fixed = setup.clone();
+            chosen.iter().for_each(|finding| fixed.apply(finding));
+            let after = fixed.run("check", &[]);
+            for finding in chosen {
+                let is_same = |other: &&Value| other["rule"] == finding["rule"] && subject(other) == subject(finding);
+                assert_eq!(
+                    rows(&after["findings"]).iter().find(is_same),
+                    None,
+                    "after {} fixes, of which {finding}",
+                    chosen.len()
+                );
+            }
+            assert!(in_error(&after).is_subset(&in_error(&before)), "{chosen:?} led to {}", after["findings"]);
+        }
+    });
+    assert!(tried.get() > 100, "only {} fixes were tried", tried.get());
+}
+
+#[test]
+fn a_stranded_workload_stays_pending_in_a_cold_simulation() {
+    let tried = std::cell::Cell::new(0);
+    for_any_setup(|setup| {
+        let report = setup.run("check", &[]);
+        let is_stranded = |finding: &&Value| finding["rule"] == "no-scale-up" || finding["rule"] == "unschedulable";
+        for finding in rows(&report["findings"]).iter().filter(is_stranded) {
+            // It runs alone: a node that another workload brings up may take it, which is the luck that `check` discounts.
+            let alone = Setup {
+                workloads: vec![setup.workloads[Setup::position(finding, "workload")].clone()],
+                ..setup.clone()
+            };
+            assert_eq!(alone.run("simulate", &["--cold", "--until", "30m"])["pendingPods"], 1, "{finding}");
+            tried.set(tried.get() + 1);
+        }
+    });
+    assert!(tried.get() > 30, "only {} workloads were stranded", tried.get());
+}
