@@ -120,7 +120,12 @@ fn scaler(fields: &Fields<'_>, namespace: Sym, key: &str, default: Option<u32>) 
     let kind = parse::<Sym>(fields, "spec.scaleTargetRef.kind")?
         .non_empty()
         .map_or(Kind::Deployment, |kind| Kind::named(&kind));
-    let target = (kind, id_in(fields, parse(fields, "spec.scaleTargetRef.name")?, namespace));
+    let name: Sym = parse(fields, "spec.scaleTargetRef.name")?;
+    // A kustomize patch leaves the whole reference out, and is no fault.
+    if name.is_empty() && descend(fields, "spec.scaleTargetRef").is_some() {
+        return Err(Error::at(&fields.origin.keys("spec.scaleTargetRef"), "this scaleTargetRef has no name"));
+    }
+    let target = (kind, id_in(fields, name, namespace));
     let most = parse::<Option<Int<u32>>>(fields, &format!("spec.{key}"))?.map(|most| most.0).or(default);
     Ok(most.map(|most| Surrounding::Scaler { target, most: Sourced::new(most, &fields.origin.key("spec").key(key)) }))
 }

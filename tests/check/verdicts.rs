@@ -159,3 +159,10 @@ fn an_eksctl_group_gets_its_fix_as_eksctl() {
         "tags:\n  k8s.io/cluster-autoscaler/node-template/label/team: data"
     );
 }
+
+#[test]
+fn an_hpa_whose_target_has_no_name_is_refused() {
+    let hpa = "---\n{kind: HorizontalPodAutoscaler, spec: {maxReplicas: 5, scaleTargetRef: {kind: Deployment}}}\n";
+    let run = support::Folder::with(&[("in.yaml", &(group("g", "") + hpa))]).run("check", &[]);
+    assert_eq!((run.status, run.err.contains("this scaleTargetRef has no name")), (2, true));
+}
