@@ -54,7 +54,7 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
-enum Format {
+pub(super) enum Format {
     #[default]
     Human,
     Json,
@@ -66,7 +66,7 @@ enum Format {
 
 impl Format {
     /// None for a format that only commands with a timeline have.
-    fn common(self) -> Option<output::Format> {
+    pub fn common(self) -> Option<output::Format> {
         match self {
             Self::Human => Some(output::Format::Human),
             Self::Json => Some(output::Format::Json),

@@ -54,13 +54,16 @@ fn escape(text: impl ToString) -> String {
     for (at, c) in text.char_indices() {
         let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
         let is_markup = match c {
-            '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '&' | '~' | '$' | '@' => true,
-            '#' | '+' | '-' => at == 0,
+            '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '&' | '~' | '$' => true,
+            '#' => true,
+            '+' | '-' => at == 0,
             '.' | ')' => before.ends_with("www") || (at > 0 && before.bytes().all(|byte| byte.is_ascii_digit())),
             ':' => after.starts_with("//"),
             _ => false,
         };
         escaped.extend(is_markup.then_some('\\').into_iter().chain([c]));
+        // No escape keeps GitHub from notifying whoever has that name.
+        escaped.extend((c == '@').then_some('\u{200b}'));
     }
     escaped
 }
@@ -77,6 +80,7 @@ mod tests {
             ("<b>*x*</b> &lt;", "\\<b\\>\\*x\\*\\</b\\> \\&lt;"),
             ("![x](https://www.example.com)", "!\\[x\\](https\\://www\\.example.com)"),
             ("  # a\nb", "\\# a\\\\nb"),
+            ("@all", "@\u{200b}all"),
             ("12. a", "12\\. a"),
         ] {
             assert_eq!(escape(text), escaped);

@@ -122,6 +122,8 @@ fn group(axis: Axis, name: &str, steps: &[Step]) -> Markup {
 fn chart(axis: Axis, steps: &[Step]) -> Markup {
     // The last step of a moment is the one that holds.
     let steps: Vec<Step> = steps.chunk_by(|a, b| a.t == b.t).filter_map(|moment| moment.last().copied()).collect();
+    // Of what came before the axis starts, only the last step shows.
+    let steps = &steps[steps.partition_point(|step| step.t <= axis.from).saturating_sub(1)..];
     let top = steps.iter().map(|step| step.value).max().unwrap_or(0).max(1);
     let height = |step: &Step| step.value as f64 / top as f64 * 100.0;
     let mut line = format!("M{:.2} {:.1}", axis.x(steps[0].t), 100.0 - height(&steps[0]));
@@ -137,7 +139,7 @@ fn chart(axis: Axis, steps: &[Step]) -> Markup {
                     path.fill d=(format!("{line}H100V100H{:.2}Z", axis.x(steps[0].t))) {}
                     path.line d={ (line) "H100" } {}
                 }
-                @for step in labelled(axis, &steps) {
+                @for step in labelled(axis, steps) {
                     span.value style=(format!("{};bottom:{:.1}%", axis.at(step.t), height(step))) { (step.value) }
                 }
             }

@@ -145,7 +145,7 @@ fn lane(axis: Axis, lane: &Lane, is_open: bool) -> Markup {
             @for alike in drawn { (stay(axis, alike, end)) }
             @if !later.is_empty() { p { "Later: " (list(later)) } }
             @if !steady.is_empty() { p { "Throughout: " (list(&steady)) } }
-            @if let Some(end) = &lane.end { p { "Removed at " (axis.clock.show(end.t)) ": " (plain(&end.why)) } }
+            @if let Some(end) = &lane.end { p { (plain(&end.note)) } }
         }
     }
 }

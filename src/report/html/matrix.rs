@@ -30,8 +30,9 @@ fn look(mark: Mark) -> Look {
         Mark::Fits => ("fits", "✓", "fits", "a new node takes it"),
         Mark::NoScaleUp => ("missed", "✗", "no scale-up", "a real node would take it, but none is added"),
         Mark::Wasted => ("wasted", "!", "wasted", "a node is added that does not take it"),
+        Mark::Skipped => ("skipped", "○", "skipped", "it fits, but the group cannot grow"),
         Mark::Uncertain => ("open", "?", "uncertain", "it hangs on an estimate, a zone or an unknown"),
-        Mark::Refuses => ("refuses", "–", "no fit", "the group is not for it"),
+        Mark::Refuses => ("refuses", "–", "no fit", "the group does not take it"),
     };
     Look { class, sign, word, meaning }
 }
@@ -51,7 +52,7 @@ fn table(matrix: &Matrix) -> Markup {
         p.caption {
             (plain(&matrix.caption))
             @if matrix.left_out > 0 {
-                " " (counted(matrix.left_out, "more workload")) ", none worse off than these, are left out."
+                " Left out: " (counted(matrix.left_out, "workload")) ", none worse off than these."
             }
             span.hint { " Select a cell to see why." }
         }
@@ -97,7 +98,7 @@ fn row(groups: &[Sym], row: &Row, at: usize) -> Markup {
                     td colspan=(groups.len() + 1) {
                         .panel {
                             h4 { (plain(some_of(members.iter().map(|(group, _)| group), 8))) }
-                            @if let Some(why) = &cell.skipped { p.warn { (plain(why)) } }
+                            @if let Some(why) = &cell.note { p.warn { (plain(why)) } }
                             .sides { @for side in &cell.sides { (self::side(side)) } }
                         }
                     }

@@ -3,16 +3,19 @@
 //! The page is complete without its script, which adds the filter and the folding of the matrix and the timeline.
 
 mod answer;
+pub mod check;
 mod history;
 mod lanes;
 mod matrix;
 pub mod model;
+pub mod replay;
 pub mod simulate;
 mod stays;
 mod templates;
 mod text;
 mod timeline;
 mod verdicts;
+mod waits;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
@@ -36,6 +39,7 @@ pub fn write(document: &Document, context: &Context) -> String {
     let (clock, history) = (document.clock, document.history.as_ref());
     let sections = [
         ("sizes", "Over time", history.map(|history| history::draw(history, &document.timeline, clock))),
+        ("waits", "Waits", history.and_then(|history| waits::draw(&history.waits))),
         ("nodes", "Nodes", history.and_then(|history| lanes::draw(history, clock))),
         ("timeline", "Timeline", timeline::draw(&document.timeline)),
         ("matrix", "Pods × groups", matrix::draw(&document.matrices)),
@@ -93,7 +97,7 @@ fn footer(document: &Document, context: &Context) -> Markup {
                 }
             }
             @for line in &document.sources { p { (line) } }
-            @for row in settings.iter().flatten() { p { (row.body) } }
+            @for row in settings.iter().flatten().skip(document.has_mixed_settings.into()) { p { (row.body) } }
             p { "fromzero " (env!("CARGO_PKG_VERSION")) ", seed " (context.settings.seed) }
         }
     }

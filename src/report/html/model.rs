@@ -20,6 +20,8 @@ pub struct Document {
     pub comparisons: Vec<Comparison>,
     /// What the answer was made from.
     pub sources: Vec<Text>,
+    /// It covers several clusters, so the footer cannot name one autoscaler.
+    pub has_mixed_settings: bool,
 }
 
 /// What a number of seconds counts from.
@@ -86,7 +88,20 @@ pub struct History {
     /// Empty where nothing tells.
     pub pending: Vec<Step>,
     pub sizes: Vec<(Sym, Vec<Step>)>,
+    pub waits: Vec<Wait>,
     pub lanes: Vec<Lane>,
+}
+
+/// How long a pod had no node.
+pub struct Wait {
+    pub name: String,
+    /// In the order of [`Self::PARTS`].
+    pub parts: [Seconds; 4],
+    pub ending: Text,
+}
+
+impl Wait {
+    pub const PARTS: [&str; 4] = ["refused", "backoff", "booting", "other"];
 }
 
 /// A count that holds until the next step.
@@ -109,7 +124,8 @@ pub struct Lane {
 
 pub struct End {
     pub t: Seconds,
-    pub why: String,
+    /// When and why, in words.
+    pub note: String,
 }
 
 pub struct Spell {
@@ -171,7 +187,8 @@ pub struct Row {
 #[derive(PartialEq, Eq, Hash)]
 pub struct Cell {
     pub mark: Mark,
-    pub skipped: Option<String>,
+    /// What holds for the group as a whole, such as why it is skipped.
+    pub note: Option<String>,
     pub sides: Vec<Side>,
 }
 
@@ -182,6 +199,8 @@ pub enum Mark {
     NoScaleUp,
     /// The autoscaler buys a node that does not take it.
     Wasted,
+    /// It would fit, but the group is at its maximum, in backoff or the like.
+    Skipped,
     Uncertain,
     Refuses,
     Fits,

@@ -3,7 +3,8 @@
 "use strict";
 
 /** @type {(selector: string, within?: ParentNode) => HTMLElement[]} */
-const all = (selector, within = document) => Array.from(within.querySelectorAll(selector), (found) => /** @type {HTMLElement} */ (found));
+const all = (selector, within = document) =>
+  Array.from(within.querySelectorAll(selector), (found) => /** @type {HTMLElement} */ (found));
 
 const root = document.documentElement;
 root.classList.add("scripted");

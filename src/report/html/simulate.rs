@@ -68,6 +68,7 @@ impl Scenery {
                 to: report.duration,
                 pending: steps(&report.pending_over_time),
                 sizes: report.groups.iter().map(|group| (group.name, steps(&group.size_over_time))).collect(),
+                waits: Vec::new(),
                 lanes: self.lanes,
             }),
             ..outline
@@ -154,7 +155,7 @@ fn obstacles(pod: &PodReport) -> Vec<Line> {
     let nearest = answers.first().map(|(cell, _)| cell.mark);
     for (cell, members) in answers.iter().take(MOST_ANSWERS).filter(|(cell, _)| Some(cell.mark) == nearest) {
         let names = some_of(members.iter().map(|(name, _)| name), 3);
-        lines.extend(cell.skipped.iter().map(|why| Line::new(Text::strong(&names) + format!(": {why}"))));
+        lines.extend(cell.note.iter().map(|why| Line::new(Text::strong(&names) + format!(": {why}"))));
         let clauses = cell.sides.iter().flat_map(|side| side.clauses.iter().map(move |clause| (side, clause)));
         for (clause, sides) in fold(clauses, |(_, clause)| *clause) {
             let side = if let [(side, _)] = sides[..] { format!(", {}", side.name) } else { String::new() };

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::model::{Departure, End, Lane, Spell, SpellKind, Stay};
 use crate::model::time::Seconds;
 use crate::model::workload::Id;
+use crate::report::human::words::clock;
 use crate::sim::Run;
 use crate::sim::trace::{Event, What};
 use crate::source::Sym;
@@ -81,7 +82,7 @@ impl Lanes {
 
     fn remove(&mut self, node: Sym, group: Option<Sym>, t: Seconds, why: String) {
         let lane = self.lane(node, 0);
-        (lane.group, lane.end) = (group, Some(End { t, why }));
+        (lane.group, lane.end) = (group, Some(End { t, note: format!("Removed at {}: {why}", clock(t)) }));
     }
 
     fn arrive(&mut self, node: Sym, pod: Id, workload: Id, from: Seconds) {

@@ -6,8 +6,9 @@ use super::model::Entry;
 use super::text::{class, plain};
 use crate::report::human::words::counted;
 
-const HEAD: usize = 40;
-const TAIL: usize = 20;
+const HEAD: usize = 30;
+const TAIL: usize = 15;
+const MOST_NOTES: usize = 5;
 
 /// A browser slows down past this many lines, so the page drops the rest from the middle and says so.
 const MOST: usize = 10_000;
@@ -21,6 +22,8 @@ pub fn draw(entries: &[Entry]) -> Option<Markup> {
     let kept: Vec<(usize, &Entry)> = kept(entries).collect();
     let (head, rest) = kept.split_at(if kept.len() > 2 * HEAD { HEAD } else { kept.len() });
     let (middle, tail) = rest.split_at(rest.len().saturating_sub(TAIL));
+    // In a long timeline the reasons would bury the events.
+    let rows = |part: &[(usize, &Entry)]| rows(part, if middle.is_empty() { MOST_NOTES } else { 1 });
     let dropped = entries.len() - kept.len();
     (!entries.is_empty()).then(|| {
         html! {
@@ -39,14 +42,21 @@ pub fn draw(entries: &[Entry]) -> Option<Markup> {
     })
 }
 
-fn rows(entries: &[(usize, &Entry)]) -> Markup {
+fn rows(entries: &[(usize, &Entry)], most_notes: usize) -> Markup {
     html! {
         @for moment in entries.chunk_by(|a, b| a.1.time == b.1.time) {
             @for (nth, (at, entry)) in moment.iter().enumerate() {
                 tr id={ "e" (at) } .again[nth > 0] data-item data-names=(plain(entry.names.join(" "))) {
                     td.time { (entry.time) }
                     td class={ "kind " (class(entry.tone)) } { (entry.label) }
-                    td { (entry.text) @for note in &entry.notes { (note) } }
+                    td {
+                        (entry.text)
+                        @if entry.notes.len() > most_notes {
+                            details { summary { (counted(entry.notes.len(), "detail")) } @for note in &entry.notes { (note) } }
+                        } @else {
+                            @for note in &entry.notes { (note) }
+                        }
+                    }
                 }
             }
         }

@@ -3,13 +3,17 @@
 use super::model::{Cell, Line, Mark, Row, Side};
 use crate::analysis::explain::{GroupVerdict, Outcome, PodReport};
 use crate::autoscaler::templates::Source;
+use crate::model::workload::{Id, Kind};
 use crate::report::human::words::{fold, some_of};
 use crate::report::human::{Text, Tone};
 use crate::scheduler::{Basis, Clause, Verdict};
 
 pub fn row(pod: &PodReport, status: Text, is_troubled: bool) -> Row {
-    let name = Text::dim(format!("{} ", pod.kind)) + Text::strong(pod.id);
-    Row { name, status, is_troubled, cells: pod.groups.iter().map(cell).collect() }
+    Row { name: name(pod.kind, pod.id), status, is_troubled, cells: pod.groups.iter().map(cell).collect() }
+}
+
+pub fn name(kind: Kind, id: Id) -> Text {
+    Text::dim(format!("{kind} ")) + Text::strong(id)
 }
 
 pub fn template_name(source: Source) -> &'static str {
@@ -36,13 +40,14 @@ pub fn cell(group: &GroupVerdict) -> Cell {
     });
     Cell {
         mark: match group.outcome() {
+            Outcome::NoScaleUp if group.skipped.is_some() => Mark::Skipped,
             Outcome::NoScaleUp => Mark::NoScaleUp,
             Outcome::ScaleUpWasted => Mark::Wasted,
             Outcome::Unschedulable => Mark::Refuses,
             Outcome::Unknown => Mark::Uncertain,
             Outcome::ScalesUp | Outcome::FitsExistingNode => Mark::Fits,
         },
-        skipped: group.skipped_detail.clone(),
+        note: group.skipped_detail.clone(),
         sides: template.into_iter().chain([side("real node", &group.real)]).chain(variants).collect(),
     }
 }

@@ -1,0 +1,123 @@
+//! Findings as a document, and for `check` the cold start that they rest on.
+
+use super::model::{Card, Cell, Comparison, Document, Fix, Line, Mark, Matrix, Row};
+use super::{matrix, templates, verdicts};
+use crate::analysis;
+use crate::analysis::check::matrix::{self as trials, Standing};
+use crate::analysis::check::{Finding, Outcome, Scene, Severity};
+use crate::autoscaler::World;
+use crate::report::findings::by_cause;
+use crate::report::human::{Text, Tone};
+use crate::source::Sym;
+
+/// `summary` is the command's last line on a terminal.
+pub fn findings(command: &'static str, findings: &[&Finding], summary: &str) -> Document {
+    let sentence = |part: &str| {
+        let (first, rest) = part.split_at(part.ceil_char_boundary(1));
+        format!("{}{}.", first.to_uppercase(), rest.trim_end_matches('.'))
+    };
+    Document {
+        command,
+        headline: summary.splitn(2, "; ").map(sentence).collect::<Vec<_>>().join(" "),
+        cards: by_cause(findings.iter().copied()).iter().map(|cause| card(cause)).collect(),
+        ..Document::default()
+    }
+}
+
+fn card(cause: &[&Finding]) -> Card {
+    let finding = cause[0];
+    let mut lines: Vec<Line> = finding.evidence.iter().map(|one| Line::at(&*one.text, &one.origins)).collect();
+    if lines.iter().all(|line| line.places.is_empty()) && finding.origin.file().is_some() {
+        lines.push(Line::at(Text::dim("at"), [&finding.origin]));
+    }
+    lines.extend(finding.notes.iter().map(|note| Line::new(&**note)));
+    // All of them, so that the filter finds any.
+    let others: Vec<String> = cause[1..].iter().map(|other| other.subject()).collect();
+    lines.extend((!others.is_empty()).then(|| Line::new(Text::strong("also: ") + others.join(", "))));
+    Card {
+        tone: match finding.severity {
+            Severity::Error => Tone::Bad,
+            Severity::Warning => Tone::Warn,
+            Severity::Note => Tone::Dim,
+        },
+        label: format!("{}: {}", finding.severity, finding.rule.id),
+        title: Text::strong(prefix(finding.cluster) + &finding.message),
+        lines,
+        fix: finding.fix.as_ref().map(|fix| Fix {
+            heading: fix.heading(),
+            summary: fix.summary.clone(),
+            text: fix.text.clone(),
+        }),
+    }
+}
+
+fn prefix(cluster: Option<Sym>) -> String {
+    cluster.map(|name| format!("{name}: ")).unwrap_or_default()
+}
+
+/// What the page shows of each cluster beyond its findings.
+#[derive(Default)]
+pub struct Scenery {
+    matrices: Vec<Matrix>,
+    comparisons: Vec<Comparison>,
+}
+
+impl Scenery {
+    pub fn add_groups(&mut self, cluster: Option<Sym>, mut world: World) {
+        world.make_cold();
+        let groups = analysis::templates::report(&mut world).groups;
+        let named = |pair: Comparison| Comparison { title: Text::plain(prefix(cluster)) + pair.title, ..pair };
+        self.comparisons.extend(groups.iter().map(templates::comparison).map(named));
+    }
+
+    pub fn add_workloads(&mut self, cluster: Option<Sym>, scene: &Scene) {
+        let trials::Matrix { groups, rows, left_out } = trials::matrix(scene, matrix::most_rows);
+        let caption = prefix(cluster) + "What each group does for each workload from a cold start.";
+        self.matrices.push(Matrix { caption, groups, rows: rows.iter().map(row).collect(), left_out });
+    }
+
+    pub fn around(self, findings: Document) -> Document {
+        // Each cluster has its own settings, and the headline states them.
+        let is_mixed = self.matrices.len() > 1;
+        Document { matrices: self.matrices, comparisons: self.comparisons, has_mixed_settings: is_mixed, ..findings }
+    }
+}
+
+fn row(row: &trials::Row) -> Row {
+    let (tone, status) = match row.outcome {
+        Outcome::NoScaleUp => (Tone::Bad, "stays Pending"),
+        Outcome::Wasted => (Tone::Bad, "wastes a scale-up"),
+        Outcome::Unschedulable => (Tone::Bad, "fits nothing"),
+        Outcome::LikelyUnschedulable => (Tone::Warn, "may fit nothing"),
+        Outcome::MaybeWasted => (Tone::Warn, "may waste a scale-up"),
+        Outcome::Unknown => (Tone::Dim, "not judged"),
+        Outcome::Served | Outcome::NotScheduled => (Tone::Dim, "gets a node"),
+        Outcome::Elsewhere => (Tone::Dim, "served elsewhere"),
+    };
+    Row {
+        name: verdicts::name(row.kind, row.id),
+        status: Text::new(tone, status),
+        is_troubled: row.outcome < Outcome::Unknown,
+        cells: row.cells.iter().map(cell).collect(),
+    }
+}
+
+fn cell(cell: &trials::Cell) -> Cell {
+    let template = cell.template.iter().map(|verdict| verdicts::side("template", verdict));
+    Cell {
+        mark: match cell.standing {
+            Standing::Serves => Mark::Fits,
+            Standing::Wasted => Mark::Wasted,
+            Standing::Hidden if cell.skipped.is_some() => Mark::Skipped,
+            Standing::Hidden => Mark::NoScaleUp,
+            Standing::Refuses => Mark::Refuses,
+            Standing::Partly | Standing::Close | Standing::LikelyWasted | Standing::Tight | Standing::Unknown => {
+                Mark::Uncertain
+            }
+        },
+        note: cell.skipped.clone().or_else(|| {
+            (cell.standing == Standing::Partly).then(|| "only some of its zones or instance types take the pod".into())
+        }),
+        sides: template.chain([verdicts::side("real node", &cell.real)]).collect(),
+    }
+}
