@@ -15,6 +15,7 @@ use crate::input::surroundings::{Pool, Providers, Surrounding};
 use crate::model::selector::Requirement;
 use crate::report::findings::summary::Summary;
 use crate::report::findings::{github, human, junit, markdown, sarif};
+use crate::report::html::{self, check::Scenery};
 use crate::report::human::{Text, Tone};
 use crate::report::{Context, SettingsUsed};
 use crate::settings::config::{self, Config, Level, Target};
@@ -66,6 +67,7 @@ pub(super) enum Format {
     Github,
     Junit,
     Markdown,
+    Html,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -101,8 +103,9 @@ pub fn run(mut args: Args, out: &mut Output<'_>) -> Result<Exit, Failure> {
     let targets = targets(&args, &config)?;
     let (mut findings, mut coverage, mut clusters) = (Vec::new(), Coverage::default(), Vec::new());
     let mut contexts: Vec<Context> = Vec::new();
+    let mut scenery = (args.format == Format::Html).then(Scenery::default);
     for target in &targets {
-        let (found, covered, context) = judge(&args.setup, target)?;
+        let (found, covered, context) = judge(&args.setup, target, scenery.as_mut())?;
         findings.extend(found.into_iter().map(|finding| finding.in_cluster(target.name)));
         coverage.add(&covered);
         let used = &context.settings;
@@ -134,12 +137,17 @@ pub fn run(mut args: Args, out: &mut Output<'_>) -> Result<Exit, Failure> {
     let line = report.summary.line(shown.len() < report.findings.len(), &settings);
     match args.format {
         Format::Json => out.report(output::Format::Json, &context, &report, |_| {})?,
+        Format::Html => {
+            let document = scenery.unwrap_or_default().around(html::check::findings("check", &shown, &line));
+            out.warn(&context.warnings);
+            out.raw(&html::write(&document, &context))?;
+        }
         format => write(out, format, &shown, &line, &context.warnings, args.all, fails)?,
     }
     Ok(if report.findings.iter().any(fails) { Exit::Found } else { Exit::Answered })
 }
 
-/// Writes findings in any format but JSON, whose other fields are the command's own.
+/// Writes findings in any format but JSON and HTML, whose other parts are the command's own.
 pub(super) fn write(
     out: &mut Output<'_>,
     format: Format,
@@ -156,7 +164,7 @@ pub(super) fn write(
         Format::Github => out.raw(&github::write(each, summary)),
         Format::Junit => out.raw(&junit::write(findings, summary, fails)?),
         Format::Markdown => out.raw(&markdown::write(each, summary)),
-        Format::Human | Format::Json => {
+        Format::Human | Format::Json | Format::Html => {
             let mut page = out.page();
             human::write(&mut page, each.clone(), all);
             let mark = match each.clone().any(|finding| finding.severity > Severity::Note) {
@@ -224,7 +232,11 @@ fn targets(args: &Args, config: &Config) -> Result<Vec<Target>, Error> {
     Ok(targets)
 }
 
-fn judge(setup: &Setup, target: &Target) -> Result<(Vec<Finding>, Coverage, Context), Error> {
+fn judge(
+    setup: &Setup,
+    target: &Target,
+    mut scenery: Option<&mut Scenery>,
+) -> Result<(Vec<Finding>, Coverage, Context), Error> {
     let mut setup = setup.clone();
     setup.namespace = setup.namespace.or_else(|| target.namespace.clone());
     setup.no_describe_nodegroup |= target.describe_nodegroup == Some(false);
@@ -244,7 +256,13 @@ fn judge(setup: &Setup, target: &Target) -> Result<(Vec<Finding>, Coverage, Cont
         taints: taints.clone(),
     });
     facts.surroundings.push(Surrounding::Providers(Providers { pools: pools.collect(), fargate: Vec::new() }));
+    if let Some(scenery) = &mut scenery {
+        scenery.add_groups(target.name, world.clone());
+    }
     let mut scene = Scene::new(world, facts);
+    if let Some(scenery) = scenery {
+        scenery.add_workloads(target.name, &scene);
+    }
     Ok((check::findings(&mut scene), check::coverage(&scene), context))
 }
 

@@ -12,7 +12,7 @@ use crate::analysis::diff::{self, Side};
 use crate::input::Input;
 use crate::input::surroundings::{Pool, Providers, Surrounding};
 use crate::model::selector::Requirement;
-use crate::report::{Context, human};
+use crate::report::{Context, html, human};
 use crate::settings::config::{self, Config, Target};
 use crate::source::{Error, Files, Result};
 
@@ -71,6 +71,10 @@ pub fn run(args: Args, out: &mut Output<'_>) -> Result<Exit, Failure> {
         Format::Human => out.report(output::Format::Human, &context, &report, |page| {
             human::diff::write(page, &report, &shown, args.all);
         })?,
+        Format::Html => {
+            out.warn(&context.warnings);
+            out.raw(&html::write(&html::check::findings("diff", &shown, &human::diff::summary(&report)), &context))?;
+        }
         format => {
             check::write(out, format, &shown, &human::diff::summary(&report), &context.warnings, args.all, fails)?
         }

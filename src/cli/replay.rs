@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 
 use super::Exit;
 use super::load::{Loaded, Setup};
-use super::output::{Failure, Format, Output};
+use super::output::{Failure, Output};
+use super::simulate::Format;
 use crate::analysis::replay::report::At;
 use crate::analysis::replay::{self, Bound, Replay, Window};
+use crate::analysis::templates;
 use crate::input::recordings::{Recordings, Sorter};
 use crate::input::{Input, Reader};
 use crate::model::time::Time;
-use crate::report::human;
+use crate::report::{html, human, markdown};
 use crate::source::{Error, Files, Notice, Result};
 
 /// What happened, from recorded logs, Events and watch streams, beside what the emulator expects
@@ -59,6 +61,7 @@ pub fn run(args: Args, out: &mut Output<'_>) -> Result<Exit, Failure> {
     let setup = Setup { now: Some(window.start), ..args.setup.clone() };
     let Loaded { world, mut context, .. } = setup.build(input, vec![logged])?;
 
+    let groups = (args.format == Format::Html).then(|| templates::report(&mut world.clone()).groups);
     let mut replay = Replay::run(world, &recordings, &window);
     context.warnings.append(&mut replay.warnings);
     let scenario =
@@ -73,7 +76,15 @@ pub fn run(args: Args, out: &mut Output<'_>) -> Result<Exit, Failure> {
         let gap = |gap: &String| Notice::new(format!("the scenario leaves out {gap}"));
         context.warnings.extend(scenario.gaps.iter().map(gap));
     }
-    out.report(args.format, &context, &report, |page| {
+    let Some(format) = args.format.common() else {
+        out.warn(&context.warnings);
+        out.raw(&match groups {
+            Some(groups) => html::write(&html::replay::document(&report, &groups, args.all), &context),
+            None => markdown::write(&html::replay::outline(&report, args.all), &context),
+        })?;
+        return Ok(Exit::Answered);
+    };
+    out.report(format, &context, &report, |page| {
         human::replay::write(page, &report, args.all);
         if let Some((folder, _)) = &scenario {
             page.gap();

@@ -25,7 +25,7 @@ fn repository_path(place: &Place) -> String {
 }
 
 /// Gathers the findings that have one cause: the same rule, group and evidence, on any number of subjects.
-fn by_cause<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Vec<&'a Finding>> {
+pub(super) fn by_cause<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Vec<&'a Finding>> {
     let cause = |finding: &&Finding| {
         let fix = finding.fix.as_ref().filter(|fix| fix.rechecked && !fix.edits.is_empty());
         let shared = match (finding.workload, fix) {
