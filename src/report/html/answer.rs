@@ -8,7 +8,7 @@ use crate::report::human::words::{counted, fold};
 
 const MOST_CARDS: usize = 6;
 
-pub fn draw(document: &Document) -> Markup {
+pub fn draw(document: &Document, warnings: usize) -> Markup {
     let headline = plain(&document.headline);
     let (first, rest) = headline.split_at(headline.find(". ").map_or(headline.len(), |at| at + 1));
     let cards = &document.cards;
@@ -22,6 +22,7 @@ pub fn draw(document: &Document) -> Markup {
             h1 { (first) }
             @if !rest.is_empty() { p.lead { (rest) } }
             @for remark in &document.remarks { p.remark { (remark) } }
+            @if warnings > 0 { p.remark { a href="#warnings" { (counted(warnings, "warning")) " about the input" } } }
         }
         #cards { (folded(cards, MOST_CARDS, summary, card)) }
     }

@@ -7,6 +7,7 @@ use crate::analysis::check::matrix::{self as trials, Standing};
 use crate::analysis::check::{Finding, Outcome, Scene, Severity};
 use crate::autoscaler::World;
 use crate::report::findings::by_cause;
+use crate::report::human::words::fold;
 use crate::report::human::{Text, Tone};
 use crate::source::Sym;
 
@@ -30,7 +31,7 @@ fn card(cause: &[&Finding]) -> Card {
     if lines.iter().all(|line| line.places.is_empty()) && finding.origin.file().is_some() {
         lines.push(Line::at(Text::dim("at"), [&finding.origin]));
     }
-    lines.extend(finding.notes.iter().map(|note| Line::new(&**note)));
+    lines.extend(fold(&finding.notes, |note| *note).into_iter().map(|(note, _)| Line::new(&**note)));
     // All of them, so that the filter finds any.
     let others: Vec<String> = cause[1..].iter().map(|other| other.subject()).collect();
     lines.extend((!others.is_empty()).then(|| Line::new(Text::strong("also: ") + others.join(", "))));

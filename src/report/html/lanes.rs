@@ -133,11 +133,16 @@ fn lane(axis: Axis, lane: &Lane, is_open: bool) -> Markup {
     html! {
         details.lane data-item data-names=(plain(names.join(" "))) open[is_open] {
             summary.row {
-                span.name title=(plain(lane.node)) { (plain(lane.node)) " " small { (counted(lane.stays.len(), "pod")) } }
+                span.name title=(plain(lane.node)) {
+                    (plain(lane.node))
+                    // Recordings may not tell what ran on a node, so there is no "0 pods".
+                    @if !lane.stays.is_empty() { " " small { (counted(lane.stays.len(), "pod")) } }
+                }
                 span.track {
                     i.bar.life style=(axis.between(lane.from, end)) {}
                     @for spell in &lane.spells {
-                        i class={ "bar " (spell_class(spell.kind)) } style=(axis.between(spell.from, spell.to.or(end))) {}
+                        i class={ "bar " (spell_class(spell.kind)) }
+                            style=(axis.between(spell.from, spell.to.or(end))) {}
                     }
                     (marks(axis, departures(lane)))
                 }

@@ -3,13 +3,13 @@
 use maud::{Markup, html};
 
 use super::model::{Cell, Mark, Matrix, Row, Side};
-use super::text::plain;
+use super::text::{plain, unfold};
 use crate::report::human::words::{counted, fold, some_of};
 use crate::source::Sym;
 
 /// With more groups than this, cells have a sign and no word.
 const MOST_WORDED: usize = 7;
-const MOST_SHOWN: usize = 25;
+const MOST_SHOWN: usize = 15;
 /// This many troubled rows start with their nearest miss open.
 const MOST_OPENED: usize = 3;
 
@@ -47,12 +47,12 @@ fn table(matrix: &Matrix) -> Markup {
     let mut marks: Vec<Mark> = matrix.rows.iter().flat_map(|row| &row.cells).map(|cell| cell.mark).collect();
     marks.sort_unstable();
     marks.dedup();
-    let (folded, width) = (matrix.rows.len().saturating_sub(MOST_SHOWN), matrix.groups.len() + 1);
+    let (folded, width) = (matrix.rows.len().saturating_sub(MOST_SHOWN), matrix.groups.len() + 2);
     html! {
         p.caption {
             (plain(&matrix.caption))
             @if matrix.left_out > 0 {
-                " Left out: " (counted(matrix.left_out, "workload")) ", none worse off than these."
+                " Left out for size: " (counted(matrix.left_out, "row")) "."
             }
             span.hint { " Select a cell to see why." }
         }
@@ -63,11 +63,11 @@ fn table(matrix: &Matrix) -> Markup {
         }
         .scroll {
             table.matrix.dense[matrix.groups.len() > MOST_WORDED] {
-                thead { tr { td {} @for group in &matrix.groups { th scope="col" { span { (plain(group)) } } } } }
-                @for (at, row) in matrix.rows.iter().enumerate() { (self::row(&matrix.groups, row, at)) }
-                @if folded > 0 {
-                    tbody.unfold { tr { td colspan=(width) { button type="button" { (counted(folded, "more workload")) } } } }
+                thead {
+                    tr { td {} @for group in &matrix.groups { th scope="col" { span { (plain(group)) } } } td.rest {} }
                 }
+                @for (at, row) in matrix.rows.iter().enumerate() { (self::row(&matrix.groups, row, at)) }
+                @if folded > 0 { (unfold(width, counted(folded, "more row"))) }
             }
         }
     }
@@ -84,7 +84,8 @@ fn row(groups: &[Sym], row: &Row, at: usize) -> Markup {
             tr {
                 th scope="row" { (row.name) " " small { (row.status) } }
                 @for (group, cell) in groups.iter().zip(&row.cells) {
-                    @let (look, panel) = (look(cell.mark), panels.iter().position(|(same, _)| *same == cell).unwrap_or(0));
+                    @let look = look(cell.mark);
+                    @let panel = panels.iter().position(|(same, _)| *same == cell).unwrap_or(0);
                     td {
                         button class={ "cell " (look.class) } value=(panel) aria-expanded=(is_opened(panel))
                             title={ (plain(group)) ": " (look.word) } {
@@ -92,10 +93,11 @@ fn row(groups: &[Sym], row: &Row, at: usize) -> Markup {
                         }
                     }
                 }
+                td {}
             }
             @for (panel, (cell, members)) in panels.iter().enumerate() {
                 tr.why.shown[is_opened(panel)] {
-                    td colspan=(groups.len() + 1) {
+                    td colspan=(groups.len() + 2) {
                         .panel {
                             h4 { (plain(some_of(members.iter().map(|(group, _)| group), 8))) }
                             @if let Some(why) = &cell.note { p.warn { (plain(why)) } }
@@ -114,7 +116,12 @@ fn side(side: &Side) -> Markup {
         Some(false) => ("bad", "refuses"),
         None => ("warn", "uncertain"),
     };
-    html! { div { h5 { (plain(&side.name)) " " span class=(class) { (verdict) } } @for clause in &side.clauses { (clause) } } }
+    html! {
+        div {
+            h5 { (plain(&side.name)) " " span class=(class) { (verdict) } }
+            @for clause in &side.clauses { (clause) }
+        }
+    }
 }
 
 impl Cell {

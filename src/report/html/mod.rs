@@ -67,7 +67,7 @@ pub fn write(document: &Document, context: &Context) -> String {
                     input #filter type="search" placeholder="Filter by pod, node or group" aria-label="Filter";
                 }
                 main {
-                    (answer::draw(document))
+                    (answer::draw(document, context.warnings.len()))
                     @for section in &sections {
                         section id=(section.id) { h2 { (section.title) } (section.body) }
                     }

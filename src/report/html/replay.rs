@@ -1,12 +1,12 @@
 //! `replay` as a document, in the terminal's words.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::model::{
     Card, Clock, Comparison, Departure, Document, End, Entry, Fact, History, Lane, Line, Matrix, Row, Stay, Step, Wait,
 };
 use super::{matrix, templates, verdicts};
-use crate::analysis::explain::Outcome;
+use crate::analysis::explain::{GroupVerdict, Outcome, PodReport};
 use crate::analysis::replay::report::{self, CauseKind, Detail, Ending, Kind, Precision, Report, Sample};
 use crate::analysis::templates::GroupReport;
 use crate::report::human::replay as words;
@@ -135,9 +135,10 @@ fn waits(waits: &[report::Wait]) -> Vec<Wait> {
 
 fn lanes(report: &Report) -> Vec<Lane> {
     let of_kind = |kind: Kind| report.timeline.iter().filter(move |entry| entry.kind == kind);
-    let removals: FxHashMap<Sym, &str> =
-        of_kind(Kind::NodeRemoved).filter_map(|entry| Some((entry.node?, &*entry.summary))).collect();
-    let rejected: rustc_hash::FxHashSet<_> = of_kind(Kind::KubeletRejected).flat_map(|entry| &entry.pods).collect();
+    let removals: FxHashMap<Sym, Entry> = of_kind(Kind::NodeRemoved)
+        .filter_map(|gone| Some((gone.node?, entry(std::slice::from_ref(gone), false)?)))
+        .collect();
+    let rejected: FxHashSet<_> = of_kind(Kind::KubeletRejected).flat_map(|entry| &entry.pods).collect();
     let stay = |stay: &report::Stay| {
         let how = match stay.evicted {
             true => Departure::Evicted,
@@ -150,9 +151,12 @@ fn lanes(report: &Report) -> Vec<Lane> {
         node: node.name,
         group: node.group,
         from: node.joined.unwrap_or(report.from).0,
-        end: node
-            .removed
-            .map(|at| End { t: at.0, note: format!("{at}: {}", removals.get(&node.name).unwrap_or(&"removed")) }),
+        end: node.removed.map(|at| End {
+            t: at.0,
+            note: removals
+                .get(&node.name)
+                .map_or_else(|| format!("Removed at {at}"), |gone| format!("{} {}", gone.time, gone.text)),
+        }),
         spells: Vec::new(),
         stays: node.pods.iter().filter(|stay| !stay.is_daemon).map(stay).collect(),
     };
@@ -164,15 +168,15 @@ fn matrices(report: &Report) -> Vec<Matrix> {
     let judged = report.timeline.iter().filter_map(|entry| Some((entry.at, entry.explanation?)));
     let mut judged: Vec<_> = judged.filter_map(|(time, at)| Some((time, at, report.explanations.get(at)?))).collect();
     judged.sort_by_key(|(_, at, _)| report.causes.iter().all(|cause| cause.explanation != Some(*at)));
-    let names = |groups: &[crate::analysis::explain::GroupVerdict]| groups.iter().map(|group| group.name).collect();
+    let names = |groups: &[GroupVerdict]| groups.iter().map(|group| group.name).collect();
     let by_groups: Vec<(Vec<Sym>, _)> = fold(judged, |(.., pod)| names(&pod.groups));
-    let table = |(groups, judged): (Vec<Sym>, Vec<(report::At, usize, &crate::analysis::explain::PodReport)>)| {
+    let table = |(groups, judged): (Vec<Sym>, Vec<(report::At, usize, &PodReport)>)| {
         let rows: Vec<Row> = judged
             .iter()
             .map(|(time, _, pod)| verdicts::row(pod, format!("at {time}").into(), pod.outcome < Outcome::Unknown))
             .collect();
         let firsts = fold(0..rows.len(), |at| (&rows[*at].name, &rows[*at].cells));
-        let firsts: rustc_hash::FxHashSet<usize> = firsts.into_iter().map(|(_, same)| same[0]).collect();
+        let firsts: FxHashSet<usize> = firsts.into_iter().map(|(_, same)| same[0]).collect();
         let distinct = rows.into_iter().enumerate().filter(|(at, _)| firsts.contains(at)).map(|(_, row)| row);
         let rows: Vec<Row> = distinct.take(matrix::most_rows(groups.len())).collect();
         let caption = "What the emulator expects of each group, with the cluster as it then stood.".to_owned();

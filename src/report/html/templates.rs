@@ -54,7 +54,10 @@ fn table(comparison: &Comparison, is_open: bool) -> Markup {
     let suspects = suspects(comparison);
     html! {
         details.pair data-item open[is_open] {
-            summary { (comparison.title) @if suspects > 0 { " " span.tag.is-bad { (counted(suspects, "difference")) } } }
+            summary {
+                (comparison.title)
+                @if suspects > 0 { " " span.tag.is-bad { (counted(suspects, "difference")) } }
+            }
             @if !comparison.facts.is_empty() {
                 table {
                     thead { tr { td {} @for column in &comparison.columns { th scope="col" { (column) } } td {} } }

@@ -47,3 +47,8 @@ pub fn folded<T>(items: &[T], most: usize, summary: impl Fn(usize) -> String, dr
         }
     }
 }
+
+/// The row that shows a table's `middle` rows, since `details` cannot hold those.
+pub fn unfold(columns: usize, label: String) -> Markup {
+    html! { tbody.unfold { tr { td colspan=(columns) { button type="button" { (label) } } } } }
+}

@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use super::model::Entry;
-use super::text::{class, plain};
+use super::text::{class, plain, unfold};
 use crate::report::human::words::counted;
 
 const HEAD: usize = 30;
@@ -33,7 +33,7 @@ pub fn draw(entries: &[Entry]) -> Option<Markup> {
             table.timeline {
                 tbody { (rows(head)) }
                 @if !middle.is_empty() {
-                    tbody.unfold { tr { td colspan="3" { button type="button" { (counted(middle.len(), "more line")) } } } }
+                    (unfold(3, counted(middle.len(), "more line")))
                     tbody.middle { (rows(middle)) }
                     tbody { (rows(tail)) }
                 }
@@ -52,7 +52,10 @@ fn rows(entries: &[(usize, &Entry)], most_notes: usize) -> Markup {
                     td {
                         (entry.text)
                         @if entry.notes.len() > most_notes {
-                            details { summary { (counted(entry.notes.len(), "detail")) } @for note in &entry.notes { (note) } }
+                            details {
+                                summary { (counted(entry.notes.len(), "detail")) }
+                                @for note in &entry.notes { (note) }
+                            }
                         } @else {
                             @for note in &entry.notes { (note) }
                         }

@@ -19,7 +19,7 @@ pub fn name(kind: Kind, id: Id) -> Text {
 pub fn template_name(source: Source) -> &'static str {
     match source {
         Source::Tags => "template (from tags)",
-        Source::Live => "template (copy of a live node)",
+        Source::Live => "template (live copy)",
         Source::Cached => "template (remembered)",
     }
 }
