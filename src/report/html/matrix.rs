@@ -62,7 +62,7 @@ fn table(matrix: &Matrix) -> Markup {
             }
         }
         .scroll {
-            table.matrix.dense[matrix.groups.len() > MOST_WORDED] {
+            table.matrix.dense[matrix.groups.len() > MOST_WORDED] style={ "--groups:" (matrix.groups.len()) } {
                 thead {
                     tr { td {} @for group in &matrix.groups { th scope="col" { span { (plain(group)) } } } td.rest {} }
                 }
