@@ -84,6 +84,11 @@ fn a_manifest_beside_a_dump_does_not_prove_other_controllers_missing() {
 }
 
 #[test]
+fn a_group_is_as_large_as_its_nodes_in_the_dump() {
+    assert_eq!(n1(&[pair("").replace("size: 2, ", "")], &[])["removable"], true);
+}
+
+#[test]
 fn a_cluster_minimum_keeps_a_node() {
     assert_eq!(n1(&[pair("")], &["--", "--cores-total=4:100"])["reason"], "MinimalResourceLimitExceeded");
 }

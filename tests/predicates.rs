@@ -228,6 +228,21 @@ fn what_we_do_not_model_gets_a_warning_and_no_verdict() {
 }
 
 #[test]
+fn affinity_to_a_pod_that_manifests_do_not_place_is_unknown() {
+    let term = "{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: db}}}";
+    let manifest = pod(
+        "p",
+        "",
+        &format!("affinity: {{podAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: [{term}]}}}}"),
+    );
+    assert_eq!(outcomes(&[&node("a", ""), &manifest]), json!([null]));
+    assert_eq!(
+        outcomes(&[&node("a", ""), &manifest.replace("spec:", "status: {phase: Pending}, spec:")]),
+        json!(["InterPodAffinity"])
+    );
+}
+
+#[test]
 fn memory_inside_the_estimated_range_is_no_verdict() {
     let real = |memory: &str| {
         let pod = pod("p", "", &format!("containers: [{{name: c, resources: {{requests: {{memory: {memory}}}}}}}]"));

@@ -157,7 +157,7 @@ impl Autoscaler {
         outcome.template_changes = self.templates.refresh(cluster, view, &mut outcome.wake);
         let health = Health::of(cluster, view, &mut outcome.wake);
         outcome.timeouts = self.requests.update(&health, view, &mut outcome.wake);
-        outcome.halted = self.halt(cluster, view);
+        outcome.halted = self.halt_given(&health, view);
         if outcome.halted.is_some() {
             self.planner.forget_unneeded();
             return outcome;
@@ -166,8 +166,8 @@ impl Autoscaler {
             let first_upcoming = self.add_upcoming(cluster, view, &health);
             let waiting = scale_up::pods_to_help(cluster, view, &mut self.placer, deletions, &mut outcome.wake);
             let is_too_soon = scale_up::too_soon(cluster, &waiting, view.now, self.time_zero, &mut outcome.wake);
-            let skips = self.skips(cluster, view, &health);
-            if !is_too_soon {
+            if !is_too_soon && !waiting.is_empty() {
+                let skips = self.skips(cluster, view, &health);
                 outcome.scale_ups.extend(scale_up::decide(
                     cluster,
                     view,
@@ -179,7 +179,8 @@ impl Autoscaler {
             }
             let has_scaled = !outcome.scale_ups.is_empty();
             if view.settings.up.enforce_min_size && !has_scaled {
-                outcome.scale_ups = scale_up::to_minimum(cluster, view, &self.templates, &skips);
+                outcome.scale_ups =
+                    scale_up::to_minimum(cluster, view, &self.templates, &self.skips(cluster, view, &health));
             }
             for step in outcome.scale_ups.iter().flat_map(|scale_up| &scale_up.steps) {
                 self.requests.open(step.group, view);
@@ -197,8 +198,11 @@ impl Autoscaler {
 
     /// Why the loop would stop before it looks at any pod.
     pub fn halt(&self, cluster: &Cluster, view: View<'_>) -> Option<Halt> {
+        self.halt_given(&Health::of(cluster, view, &mut Wake::default()), view)
+    }
+
+    fn halt_given(&self, &Health { ready, unready, nodes, .. }: &Health, view: View<'_>) -> Option<Halt> {
         let settings = view.settings;
-        let Health { ready, unready, nodes, .. } = Health::of(cluster, view, &mut Wake::default());
         if !settings.up.from_empty_cluster && ready == 0 {
             return Some(Halt::EmptyCluster);
         }

@@ -167,6 +167,10 @@ impl World {
         };
         let owners: Vec<_> = world.cluster.nodes().map(|state| (state.id, owner(&state.node))).collect();
         owners.into_iter().for_each(|(node, group)| world.cluster.set_group(node, group));
+        // A definition that lists no instances is not from the same moment as the dump, and the nodes are there.
+        for id in world.groups.ids().zip(groups).filter(|(_, group)| group.instance_ids.is_empty()).map(|(id, _)| id) {
+            world.groups[id].size = world.groups[id].size.max(world.nodes_of(id).count() as u32);
+        }
         world
     }
 

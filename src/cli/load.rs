@@ -144,6 +144,21 @@ fn gaps(world: &World) -> Vec<Notice> {
         );
         gaps.push(Notice::new(message).help("add the output of: kubectl get daemonsets -A -o json"));
     }
+    let terms = cluster.classes().flat_map(|(_, class)| {
+        class.spec.affinity.iter().chain(&class.spec.anti_affinity).map(move |term| (class, term))
+    });
+    let mut clauses = terms.flat_map(|(class, term)| {
+        term.pods.namespace_selector.iter().flat_map(|selector| &selector.0).map(move |clause| (class, clause))
+    });
+    if let Some((class, _)) = clauses
+        .find(|(_, clause)| !cluster.topology().knows_namespaces() && clause.key != "kubernetes.io/metadata.name")
+    {
+        let message = "a namespaceSelector goes by labels, but no Namespace is in the input, so namespaces are taken to have none";
+        gaps.push(
+            Notice::at(&class.spec.spec_origin("affinity"), message)
+                .help("add the output of: kubectl get namespaces -o json"),
+        );
+    }
     let homeless =
         cluster.pods().filter(|(_, pod)| pod.is_active() && matches!(pod.binding, Binding::Elsewhere(_))).count();
     if homeless > 0 {

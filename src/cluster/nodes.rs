@@ -16,6 +16,8 @@ pub struct NodeState {
     pub residents: Vec<Resident>,
     /// The sum of the residents' requests.
     pub requested: Resources,
+    /// How many of the residents are terminating.
+    pub terminating: u32,
 }
 
 /// A pod that takes up room on a node.
@@ -105,6 +107,7 @@ impl Cluster {
         (mark, answer)
     }
 
+    #[inline]
     fn log(&mut self, undo: Undo) {
         if self.open_forks > 0 {
             self.journal.push(undo);
@@ -134,7 +137,14 @@ impl Cluster {
         if self.open_forks == 0 {
             self.node_ids.insert(node.name, id);
         }
-        self.put_node(NodeState { id, node, group, residents: Vec::new(), requested: Resources::default() });
+        self.put_node(NodeState {
+            id,
+            node,
+            group,
+            residents: Vec::new(),
+            requested: Resources::default(),
+            terminating: 0,
+        });
         self.log(Undo::Added);
         id
     }
@@ -188,6 +198,7 @@ impl Cluster {
         let state = self.nodes[id].as_mut().expect("the node is in the cluster");
         let class = &self.classes[resident.class];
         state.residents.insert(at, resident);
+        state.terminating += u32::from(resident.terminating);
         state.requested.add(&class.spec.requests, 1);
         self.topology.count_pod(&class.links, &state.node, resident.terminating, 1);
         self.storage.count_user(&class.spec, 1);
@@ -198,6 +209,7 @@ impl Cluster {
         let state = self.nodes[id].as_mut().expect("the node is in the cluster");
         let resident = state.residents.remove(at);
         let class = &self.classes[resident.class];
+        state.terminating -= u32::from(resident.terminating);
         state.requested.add(&class.spec.requests, -1);
         self.topology.count_pod(&class.links, &state.node, resident.terminating, -1);
         self.storage.count_user(&class.spec, -1);

@@ -133,6 +133,10 @@ impl Topology {
             && set.selector.as_ref().is_some_and(|selector| selector.matches(&pod.labels))
     }
 
+    pub fn knows_namespaces(&self) -> bool {
+        !self.namespaces.is_empty()
+    }
+
     pub(super) fn add_namespaces(&mut self, namespaces: &[(Sym, Labels)]) {
         self.namespaces.extend(namespaces.iter().map(|(name, labels)| (*name, with_name_label(*name, labels))));
     }

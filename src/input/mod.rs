@@ -15,10 +15,10 @@ use rayon::prelude::*;
 use self::groups::Groups;
 use self::kubernetes::{Collector, Kubernetes};
 use crate::settings::scenario::Scenario;
-use crate::source::{Doc, Error, File, Notice, Result, Sym, split};
+use crate::source::{Chunk, Doc, Error, File, Notice, Result, Sym, split};
 
 /// Documents parsed at a time. Only what is distinct outlives its batch, which bounds memory on a large dump.
-const BATCH: usize = 4096;
+const BATCH: usize = 1024;
 
 /// Lists of lists are rare even two deep.
 const MAX_LIST_DEPTH: usize = 8;
@@ -83,14 +83,23 @@ impl Reader {
         // Results are gathered before they are checked, so that the first error is the same on every run.
         let chunks: Vec<_> = structured.into_par_iter().map(split).collect();
         let chunks: Vec<_> = chunks.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
-        for batch in chunks.chunks(BATCH) {
-            let parsed: Vec<_> = batch
+        let namespace = self.namespace;
+        let parse = |batch: &[Chunk]| -> Vec<_> {
+            batch
                 .par_iter()
-                .map(|chunk| chunk.read(|doc| recognise(doc, chunk.list_kind, self.namespace, 0)))
-                .collect();
-            for documents in parsed {
-                documents?.into_iter().for_each(|document| self.add(document));
-            }
+                .with_max_len(64)
+                .map(|chunk| chunk.read(|doc| recognise(doc, chunk.list_kind, namespace, 0)))
+                .collect()
+        };
+        // One batch is gathered while the next is parsed.
+        let mut parsed = Vec::new();
+        for batch in chunks.chunks(BATCH).chain([&[][..]]) {
+            let gather = |documents: Result<Vec<Document>>| {
+                documents.map(|documents| documents.into_iter().for_each(|document| self.add(document)))
+            };
+            let gathered;
+            (gathered, parsed) = rayon::join(|| parsed.into_iter().try_for_each(gather), || parse(batch));
+            gathered?;
         }
         Ok(())
     }
@@ -128,6 +137,9 @@ fn recognise(doc: &Doc<'_>, list_kind: Option<Sym>, namespace: Sym, depth: usize
     }
     if !doc.is_object() {
         return Ok((!doc.is_null()).then(unrecognised).into_iter().collect());
+    }
+    if let Some(pod) = kubernetes::read_dumped(doc) {
+        return Ok(vec![Document::Kubernetes(pod)]);
     }
     let fields = doc.fields()?;
     let kind = fields.text("kind");

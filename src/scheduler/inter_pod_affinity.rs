@@ -66,11 +66,16 @@ fn affinity(probe: &Probe<'_>, state: &NodeState, why: &mut Why) {
             None => why.reject(Reason::PodAffinity, unlabelled),
             Some(domain) if topology.counter(*id).matching.get(domain) == 0 && !is_first_of_its_kind => {
                 why.reject(Reason::PodAffinity, || {
+                    // Manifests do not say where the other pods will run, or whether they run already.
+                    let mut classes = probe.cluster.classes().map(|(_, class)| class);
+                    let may_come = !probe.pod.from_dump
+                        && !classes.any(|class| class.spec.from_dump && class.links.counted_by.contains(id));
                     let all = if links.affinity.len() > 1 { " that also matches the other terms" } else { "" };
                     Clause::new(
                         format!("pod affinity to {}: no such pod{all} is {}", pods(term), place(state, key, domain)),
                         [origin()],
                     )
+                    .resting_on(if may_come { Basis::Unknown } else { Basis::Fact })
                 });
             }
             Some(_) => {}

@@ -80,14 +80,17 @@ impl<'a> Probe<'a> {
         if !why.rejected() {
             node_affinity::filter(self, node, why);
         }
+        if why.rejected() {
+            return false;
+        }
+        // Spelt out, so that each call is to a plugin known at compile time.
+        macro_rules! run {
+            ($($plugin:ident)*) => { $(self.run(Plugin::$plugin, node, why);)* };
+        }
+        const { assert!(Plugin::ALL.len() == 12, "a new plugin must run here too") };
+        run!(NodeUnschedulable NodeName TaintToleration NodePorts PodTopologySpread InterPodAffinity);
+        run!(VolumeRestrictions NodeVolumeLimits VolumeBinding VolumeZone);
         !why.rejected()
-            && Plugin::ALL
-                .into_iter()
-                .filter(|plugin| !matches!(plugin, Plugin::NodeResourcesFit | Plugin::NodeAffinity))
-                .all(|plugin| {
-                    self.run(plugin, node, why);
-                    !why.rejected()
-                })
     }
 
     /// Whether one plugin accepts the node.

@@ -53,7 +53,6 @@ impl Sim<'_> {
             if !group.is_kubernetes {
                 continue;
             }
-            // A group's definition and a dump of its nodes are rarely from the same moment. The nodes are there.
             let running =
                 if known == 0 { group.size } else { group.size.min(group.definition.instance_ids.len() as u32) };
             self.world.groups[id].size = group.size.max(known);

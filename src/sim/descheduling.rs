@@ -29,11 +29,7 @@ impl Sim<'_> {
         {
             if self.kept_by_descheduler.insert(kept.pod) {
                 let (cluster, pod) = (&self.world.cluster, self.world.cluster.pod(kept.pod));
-                let what = What::PodKept {
-                    pod: pod.id,
-                    workload: cluster.subject_of(kept.pod).1,
-                    why: format!("{}: {}", kept.plugin, kept.why),
-                };
+                let what = What::PodKept { pod: pod.id, workload: cluster.subject_of(kept.pod).1, why: kept.why };
                 self.record(pod.node().and_then(|node| self.node_cause(node)), what);
             }
         }

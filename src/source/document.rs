@@ -50,6 +50,16 @@ impl<'a> Doc<'a> {
         self.json.starts_with('[')
     }
 
+    /// Whether `text` stands in the first few lines. Only good for a guess that is then verified.
+    pub fn opens_with(&self, text: &str) -> bool {
+        self.json[..self.json.floor_char_boundary(96)].contains(text)
+    }
+
+    /// Parses with no account of what is wrong.
+    pub fn try_parse<T: Deserialize<'a>>(&self) -> Option<T> {
+        serde_json::from_str(self.json).ok()
+    }
+
     /// An error names the key path and the line.
     pub fn parse<T: Deserialize<'a>>(&self) -> Result<T> {
         // Tracking the path is slow, so it waits for a second pass over a document that has failed.

@@ -31,7 +31,7 @@ impl Utilization {
         let is_plain_sum = !ignores_daemons
             && !down.ignore_mirror_pods_utilization
             && settings.has(Change::EffectiveUtilization)
-            && !state.residents.iter().any(|resident| resident.terminating);
+            && state.terminating == 0;
         let share = |resource: Resource| {
             let (mut used, mut room) = (0.0, state.node.allocatable.get(resource) as f64);
             for resident in state.residents.iter().take_while(|_| !is_plain_sum) {

@@ -60,7 +60,7 @@ pub(super) fn find<'a>(spec: &Spec, written: impl FnOnce() -> Option<Doc<'a>>) -
 }
 
 /// The tag of an image of the autoscaler; empty if it has none.
-fn autoscaler_tag(image: Sym) -> Option<&'static str> {
+pub(super) fn autoscaler_tag(image: Sym) -> Option<&'static str> {
     let name = image.as_str().split('@').next()?.rsplit('/').next()?;
     let (name, tag) = name.split_once(':').unwrap_or((name, ""));
     ["", "-amd64", "-arm64"].contains(&name.strip_prefix("cluster-autoscaler")?).then_some(tag)

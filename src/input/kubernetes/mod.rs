@@ -13,6 +13,7 @@ mod workload;
 
 pub use self::collector::{Collector, Kubernetes};
 use self::meta::Meta;
+pub use self::pod::read_dumped;
 use crate::model::budget::Budget;
 use crate::model::node::Node;
 use crate::model::storage::{Claim, PersistentVolume, StorageClass};

@@ -2,15 +2,15 @@
 
 use serde::Deserialize;
 
-use super::Body;
 use super::admission::Template;
 use super::meta::{Conditions, Meta};
 use super::pod_spec::Spec;
+use super::{Body, Object};
 use crate::model::pod::{ContainerList, Halt, Phase, Status};
 use crate::model::time::{Time, Timestamp};
 use crate::model::workload::Kind;
 use crate::source::lenient::{Int, List};
-use crate::source::{Error, Fields, Result, Sym};
+use crate::source::{Doc, Error, Fields, Result, Sym};
 
 pub(super) struct Written {
     pub template: Template,
@@ -83,19 +83,42 @@ fn restarts(statuses: &[ContainerStatus]) -> u32 {
 }
 
 pub(super) fn read(fields: &Fields<'_>, meta: &Meta) -> Result<Body> {
-    let (mut spec, status): (Spec, WrittenStatus) = (fields.parse("spec")?, fields.parse("status")?);
+    let (spec, status): (Spec, WrittenStatus) = (fields.parse("spec")?, fields.parse("status")?);
     if spec.containers.is_empty() {
         return Err(Error::at(&fields.origin.key("spec"), format!("Pod {} has no spec.containers", meta.name())));
     }
     if status.phase.is_none() {
         super::pod_spec::check_spelling(fields)?;
     }
+    let autoscaler = super::autoscaler::find(&spec, || fields.get("spec"))?;
+    Ok(body(meta, spec, status, autoscaler))
+}
+
+/// An ordinary dumped pod, in one pass over its text. None for anything else, which `read` then deals with.
+pub fn read_dumped(doc: &Doc<'_>) -> Option<Object> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Whole {
+        api_version: Sym,
+        kind: Sym,
+        metadata: Meta,
+        spec: Spec,
+        status: WrittenStatus,
+    }
+    let Whole { api_version, kind, metadata: meta, spec, status } =
+        doc.opens_with("\"Pod\"").then(|| doc.try_parse())??;
+    let is_ordinary = (api_version == "v1" && kind == "Pod")
+        && (!meta.name().is_empty() && !spec.containers.is_empty() && status.phase.is_some())
+        && !spec.containers.iter().any(|container| super::autoscaler::autoscaler_tag(container.image).is_some());
+    is_ordinary.then(|| Object { body: body(&meta, spec, status, None), meta, origin: doc.origin.clone() })
+}
+
+fn body(meta: &Meta, mut spec: Spec, status: WrittenStatus, autoscaler: Option<super::autoscaler::Found>) -> Body {
     let owner = meta.controller();
     let node = std::mem::take(&mut spec.node_name).non_empty();
     let target = owner.filter(|owner| owner.kind == Kind::DaemonSet).and_then(|_| take_target(&mut spec));
     let phase = status.phase.unwrap_or(if node.is_some() { Phase::Running } else { Phase::Pending });
-    let autoscaler = super::autoscaler::find(&spec, || fields.get("spec"))?;
-    Ok(Body::Pod(Box::new(Written {
+    Body::Pod(Box::new(Written {
         template: Template::new(meta, owner, spec, status.phase.is_some(), meta.was_admitted()),
         node,
         target,
@@ -113,7 +136,7 @@ pub(super) fn read(fields: &Fields<'_>, meta: &Meta) -> Result<Body> {
         },
         newest: status.conditions.newest().max(status.start_time.map(|time| time.0)),
         autoscaler,
-    })))
+    }))
 }
 
 /// The DaemonSet controller ties each pod to its node with an affinity. Without it, the pods are one class.
