@@ -18,6 +18,8 @@ fn malformed_input_exits_2_with_its_file_line_and_cause() {
         ("operator.yaml", deployment("web", 1, "1", "\n  tolerations: [{key: a, operator: Exist}]")),
         ("shape.yaml", deployment("web", 1, "1", "nodeSelector: [a]")),
         ("spelling.yaml", deployment("web", 1, "1", "nodeselector: {team: data}")),
+        ("boolean.yaml", deployment("web", 1, "1", "nodeSelector: {quoted: 'true', spot: yes}")),
+        ("number.yaml", deployment("web", 1, "1", "tolerations: [{key: a, value: \"1\"}, {key: b, value: 1.30}]")),
         ("replicas.yaml", deployment("web", 2_000_000, "1", "")),
         ("nameless.yaml", "kind: Deployment\nspec: {}\n".to_owned()),
         ("other.yaml", "kind: Service\n".to_owned()),
@@ -39,6 +41,30 @@ fn a_missing_or_empty_file_is_named() {
     assert_eq!((outcomes[0].status, outcomes[1].status), (2, 2));
     assert_eq!(outcomes[0].err, format!("error: {empty} is empty\n"));
     assert!(outcomes[1].err.starts_with("error: cannot read absent.json: "));
+}
+
+#[test]
+fn a_folder_gives_what_is_ours_and_not_ignored() {
+    let broken = "kind: Pod\n\tbroken";
+    let folder = Folder::with(&[
+        ("group.yaml", &group("g", "")),
+        ("README.md", "# notes"),
+        ("tsconfig.json", "{ // a comment\n}"),
+        (".terraform/module.yaml", broken),
+        (".gitignore", "vendor/\nplan.json\n"),
+        ("vendor/chart.yaml", broken),
+        ("plan.json", "{}"),
+    ]);
+    assert_eq!(folder.json("templates", &[])["passedOver"], json!({"other file(s)": 2}));
+    assert!(
+        folder
+            .run("templates", &[])
+            .err
+            .starts_with("warning: plan.json is listed in an ignore file, and was not read")
+    );
+    assert_eq!(folder.run("templates", &[&format!("{}/plan.json", folder.path())]).err, "");
+    folder.write("pod.yaml", broken);
+    assert_eq!(folder.run("templates", &[]).status, 2);
 }
 
 #[test]

@@ -35,7 +35,8 @@ pub fn read(paths: &[PathBuf], namespace: Sym) -> Result<Input> {
     let mut reader = Reader::new(namespace);
     reader.read(&files)?;
     let mut input = reader.finish()?;
-    input.warnings.splice(0..0, source.warnings);
+    input.warnings.splice(0..0, source.take_warnings());
+    input.passed_over.extend((source.passed_over > 0).then(|| ("other file(s)".into(), source.passed_over)));
     scenario.iter_mut().try_for_each(|scenario| read_applied(scenario, &mut input))?;
     Ok(Input { scenario, ..input })
 }

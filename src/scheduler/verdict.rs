@@ -111,11 +111,6 @@ impl Verdict {
         Self { fits: Some(false), ..Self::default() }
     }
 
-    /// Our best guess, which is what simulations go by.
-    pub fn probably_fits(&self) -> bool {
-        self.fits != Some(false) && self.failures.is_empty()
-    }
-
     pub fn clauses(&self) -> impl Iterator<Item = &Clause> {
         self.failures.iter().flat_map(|failure| &failure.clauses)
     }

@@ -1,18 +1,10 @@
-//! Finding and reading input files.
+//! The text of an input file.
 
-use std::collections::HashSet;
 use std::io::Read;
-use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use super::locate::Index;
-use super::{Error, Notice, Result};
-
-/// What is read from a folder. A file that is named outright is read whatever its name.
-const EXTENSIONS: &[&str] = &["json", "yaml", "yml", "tfstate", "tf"];
-
-/// What `replay` reads from a folder as well.
-const RECORDING_EXTENSIONS: &[&str] = &["log", "txt", "jsonl", "ndjson", "csv", "gz"];
+use super::{Error, Result};
 
 /// The most that a gzipped file may unpack to.
 const MOST_UNPACKED: u64 = 16 << 30;
@@ -91,83 +83,6 @@ fn gunzip(name: &str, packed: &[u8], most: u64) -> Result<Vec<u8>> {
     bytes.try_reserve_exact(size as usize).map_err(|error| damaged(std::io::Error::other(error)))?;
     unpacked().read_to_end(&mut bytes).map_err(damaged)?;
     Ok(bytes)
-}
-
-/// Reads paths, each file once however often it is named.
-#[derive(Default)]
-pub struct Files {
-    seen: HashSet<PathBuf>,
-    takes_recordings: bool,
-    pub warnings: Vec<Notice>,
-}
-
-impl Files {
-    /// Also takes logs and other text from folders.
-    pub fn with_recordings() -> Self {
-        Self { takes_recordings: true, ..Self::default() }
-    }
-
-    /// The files not yet read under `path`: a file, a folder (in name order) or `-` for standard input.
-    pub fn read(&mut self, path: &Path) -> Result<Vec<Arc<File>>> {
-        if !path.is_dir() {
-            return match self.read_one(path)? {
-                Some(file) if file.text.trim().is_empty() => Err(Error::new(format!("{} is empty", file.name))),
-                file => Ok(file.into_iter().collect()),
-            };
-        }
-        // Ignore files are not honoured: a plan or a dump is usually in .gitignore.
-        let walk = ignore::WalkBuilder::new(path)
-            .standard_filters(false)
-            .hidden(true)
-            .follow_links(true)
-            .sort_by_file_name(Ord::cmp)
-            .build();
-        let mut files = Vec::new();
-        for entry in walk {
-            match entry {
-                Ok(entry) if entry.path().is_file() && self.is_wanted(entry.path()) => {
-                    match self.read_one(entry.path())? {
-                        Some(file) if file.text.trim().is_empty() => {
-                            self.warnings.push(Notice::new(format!("{} is empty", file.name)));
-                        }
-                        file => files.extend(file),
-                    }
-                }
-                Ok(_) => {}
-                Err(error) if error.io_error().is_some_and(|io| io.kind() == std::io::ErrorKind::PermissionDenied) => {
-                    return Err(Error::new(format!("cannot read {error}")));
-                }
-                Err(error) => self.warnings.push(Notice::new(format!("passed over {error}"))),
-            }
-        }
-        Ok(files)
-    }
-
-    fn read_one(&mut self, path: &Path) -> Result<Option<Arc<File>>> {
-        if !self.seen.insert(path.canonicalize().unwrap_or_else(|_| path.to_owned())) {
-            return Ok(None);
-        }
-        let (name, bytes) = if path == Path::new("-") {
-            let mut bytes = Vec::new();
-            ("standard input".to_owned(), std::io::stdin().read_to_end(&mut bytes).map(|_| bytes))
-        } else {
-            (path.display().to_string(), std::fs::read(path))
-        };
-        let bytes = bytes.map_err(|error| Error::new(format!("cannot read {name}: {error}")))?;
-        File::from_bytes(name, bytes).map(Some)
-    }
-
-    fn is_wanted(&self, path: &Path) -> bool {
-        let has = |path: &Path, extensions: &[&str]| {
-            path.extension().is_some_and(|found| extensions.iter().any(|wanted| found.eq_ignore_ascii_case(wanted)))
-        };
-        let inner = path.with_extension("");
-        // A rotated log is autoscaler.log.1, or 0.log.20260102-150405.
-        let is_recording = has(path, RECORDING_EXTENSIONS) || has(&inner, &["log"]);
-        has(path, EXTENSIONS)
-            || (has(path, &["gz"]) && has(&inner, EXTENSIONS))
-            || (self.takes_recordings && is_recording)
-    }
 }
 
 #[cfg(test)]

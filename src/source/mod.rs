@@ -6,6 +6,7 @@
 mod document;
 mod error;
 mod file;
+mod files;
 pub mod lenient;
 mod locate;
 mod origin;
@@ -15,7 +16,8 @@ mod yaml;
 
 pub use document::{Doc, Fields};
 pub use error::{Error, Notice, Result, did_you_mean};
-pub use file::{File, Files};
+pub use file::File;
+pub use files::Files;
 pub use origin::{Origin, Place};
 pub use split::{Chunk, Stream, split, split_stream};
 pub use sym::Sym;

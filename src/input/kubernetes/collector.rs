@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::admission::{Admission, Template};
 use super::autoscaler::Found;
 use super::meta::Meta;
-use super::{Body, Object, workload};
+use super::{Body, Object, quoting, workload};
 use crate::model::objects::{Objects, Referent};
 use crate::model::pod::{Owner, Pod, PodClass};
 use crate::model::workload::{Id, Kind, MAX_PODS, Workload};
@@ -196,6 +196,10 @@ impl Collector {
             }
             objects.workloads.push(workload(admission, meta, origin, written, &mut self.warnings));
         }
+        classes
+            .iter()
+            .chain(objects.workloads.iter().map(|workload| &workload.template))
+            .try_for_each(|class| quoting::check(class))?;
         for node in &mut objects.nodes {
             node.volume_limits = self.volume_limits.remove(&node.name).unwrap_or_default();
         }

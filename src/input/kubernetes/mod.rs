@@ -8,6 +8,7 @@ mod node;
 mod pod;
 mod pod_spec;
 mod policy;
+mod quoting;
 mod storage;
 mod workload;
 

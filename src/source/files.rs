@@ -1,0 +1,156 @@
+//! Which files are read.
+
+use std::collections::HashSet;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{Error, File, Notice, Result, split};
+
+/// What is read from a folder. A file that is named outright is read whatever its name.
+const EXTENSIONS: &[&str] = &["json", "yaml", "yml", "tfstate", "tf"];
+
+/// What `replay` reads from a folder as well.
+const RECORDING_EXTENSIONS: &[&str] = &["log", "txt", "jsonl", "ndjson", "csv", "gz"];
+
+/// A file with none of these words in it is not in any format that we read.
+const SIGNS: &[&str] = &[
+    "apiVersion",
+    "kind:",
+    "\"kind\"",
+    "\"items\"",
+    "format_version",
+    "terraform_version",
+    "cluster-autoscaler",
+    "AutoScaling",
+    "LaunchTemplate",
+    "LaunchConfiguration",
+    "InstanceType",
+    "Subnet",
+    "nodegroup",
+    "fargateProfile",
+    "machineType",
+    "autoscaling",
+];
+
+/// Reads paths, each file once however often it is named.
+#[derive(Default)]
+pub struct Files {
+    seen: HashSet<PathBuf>,
+    takes_recordings: bool,
+    pub warnings: Vec<Notice>,
+    ignored: Vec<PathBuf>,
+    /// How many files in folders were plainly not ours.
+    pub passed_over: usize,
+}
+
+impl Files {
+    /// Also takes logs and other text from folders.
+    pub fn with_recordings() -> Self {
+        Self { takes_recordings: true, ..Self::default() }
+    }
+
+    /// The files not yet read under `path`: a file, a folder (in name order) or `-` for standard input.
+    pub fn read(&mut self, path: &Path) -> Result<Vec<Arc<File>>> {
+        if !path.is_dir() {
+            return match self.read_one(path)? {
+                Some(file) if file.text.trim().is_empty() => Err(Error::new(format!("{} is empty", file.name))),
+                file => Ok(file.into_iter().collect()),
+            };
+        }
+        let mut files = Vec::new();
+        for path in self.walk(path)? {
+            match self.is_wanted(&path).then(|| self.read_one(&path)).transpose()? {
+                Some(None) => {}
+                Some(Some(file)) if file.text.trim().is_empty() => {
+                    self.warnings.push(Notice::new(format!("{} is empty", file.name)))
+                }
+                Some(Some(file)) if !self.is_broken_and_foreign(&file) => files.push(file),
+                _ => self.passed_over += 1,
+            }
+        }
+        Ok(files)
+    }
+
+    /// The files in a folder that are neither hidden nor ignored.
+    fn walk(&mut self, folder: &Path) -> Result<Vec<PathBuf>> {
+        // Outside a repository, only the ignore files inside the folder apply.
+        let is_in_repository =
+            folder.canonicalize().is_ok_and(|folder| folder.ancestors().any(|above| above.join(".git").exists()));
+        let walk = ignore::WalkBuilder::new(folder)
+            .git_global(false)
+            .parents(is_in_repository)
+            .require_git(is_in_repository)
+            .follow_links(true)
+            .sort_by_file_name(Ord::cmp)
+            .build();
+        let mut entries = Vec::new();
+        for entry in walk {
+            match entry {
+                Ok(entry) => entries.push(entry.into_path()),
+                Err(error) if error.io_error().is_some_and(|io| io.kind() == std::io::ErrorKind::PermissionDenied) => {
+                    return Err(Error::new(format!("cannot read {error}")));
+                }
+                Err(error) => self.warnings.push(Notice::new(format!("passed over {error}"))),
+            }
+        }
+        let (folders, files): (Vec<PathBuf>, Vec<PathBuf>) = entries.into_iter().partition(|path| path.is_dir());
+        self.note_ignored(&folders, &files);
+        Ok(files.into_iter().filter(|path| path.is_file()).collect())
+    }
+
+    /// Plans and dumps are often in .gitignore, so leaving one out must not be silent.
+    fn note_ignored(&mut self, folders: &[PathBuf], found: &[PathBuf]) {
+        let found: HashSet<&PathBuf> = found.iter().collect();
+        let listed = folders.iter().filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
+        let visible =
+            listed.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")).map(|entry| entry.path());
+        let mut ignored: Vec<PathBuf> =
+            visible.filter(|path| self.is_wanted(path) && path.is_file() && !found.contains(path)).collect();
+        ignored.sort();
+        self.ignored.extend(ignored);
+    }
+
+    pub fn take_warnings(&mut self) -> Vec<Notice> {
+        let unread =
+            self.ignored.drain(..).filter(|path| !path.canonicalize().is_ok_and(|path| self.seen.contains(&path)));
+        let ignored = unread.map(|path| {
+            Notice::new(format!("{} is listed in an ignore file, and was not read", path.display()))
+                .help("name it on the command line to read it")
+        });
+        self.warnings.drain(..).chain(ignored).collect()
+    }
+
+    /// Such as a tsconfig.json with comments. A broken file that may be ours is left for its reader to refuse.
+    fn is_broken_and_foreign(&self, file: &Arc<File>) -> bool {
+        let is_structured = [".json", ".yaml", ".yml"].iter().any(|ending| file.name.ends_with(ending));
+        let parses = || split(file).is_ok_and(|chunks| chunks.iter().all(|chunk| chunk.read(|_| Ok(())).is_ok()));
+        is_structured && !self.takes_recordings && !SIGNS.iter().any(|sign| file.text.contains(sign)) && !parses()
+    }
+
+    fn read_one(&mut self, path: &Path) -> Result<Option<Arc<File>>> {
+        if !self.seen.insert(path.canonicalize().unwrap_or_else(|_| path.to_owned())) {
+            return Ok(None);
+        }
+        let (name, bytes) = if path == Path::new("-") {
+            let mut bytes = Vec::new();
+            ("standard input".to_owned(), std::io::stdin().read_to_end(&mut bytes).map(|_| bytes))
+        } else {
+            (path.display().to_string(), std::fs::read(path))
+        };
+        let bytes = bytes.map_err(|error| Error::new(format!("cannot read {name}: {error}")))?;
+        File::from_bytes(name, bytes).map(Some)
+    }
+
+    fn is_wanted(&self, path: &Path) -> bool {
+        let has = |path: &Path, extensions: &[&str]| {
+            path.extension().is_some_and(|found| extensions.iter().any(|wanted| found.eq_ignore_ascii_case(wanted)))
+        };
+        let inner = path.with_extension("");
+        // A rotated log is autoscaler.log.1, or 0.log.20260102-150405.
+        let is_recording = has(path, RECORDING_EXTENSIONS) || has(&inner, &["log"]);
+        has(path, EXTENSIONS)
+            || (has(path, &["gz"]) && has(&inner, EXTENSIONS))
+            || (self.takes_recordings && is_recording)
+    }
+}
