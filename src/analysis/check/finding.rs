@@ -162,7 +162,8 @@ impl Finding {
     }
 
     pub fn note(mut self, note: impl Into<Option<String>>) -> Self {
-        self.notes.extend(note.into());
+        let new = note.into().filter(|note| !self.notes.contains(note));
+        self.notes.extend(new);
         self
     }
 
