@@ -322,8 +322,8 @@ fn input_past_a_limit_is_refused() {
     let laughs: String = (1..40).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)).collect();
     for (text, cause) in [
         (job.to_owned(), "above our limit of 1000000"),
-        (format!("a0: &a0 [ha, ha]\n{laughs}"), "alias"),
-        (format!("{}{}", "[".repeat(9000), "]".repeat(9000)), "nest"),
+        (format!("apiVersion: v1\nkind: Pod\na0: &a0 [ha, ha]\n{laughs}"), "alias"),
+        (format!("apiVersion: v1\nkind: Pod\nspec: {}{}", "[".repeat(9000), "]".repeat(9000)), "nest"),
     ] {
         let message = refusal(&text);
         assert!(message.contains(cause), "{cause}: {message}");

@@ -36,6 +36,7 @@ pub fn pending(cluster: &Cluster) -> Vec<Subject> {
 pub fn gather(cluster: &Cluster, pods: impl Iterator<Item = PodId>) -> Vec<Subject> {
     let mut subjects: Vec<Subject> = Vec::new();
     let mut by_class: FxHashMap<ClassId, usize> = FxHashMap::default();
+    #[expect(clippy::mutable_key_type, reason = "an origin takes no part in the hash")]
     let mut by_shape: FxHashMap<((Kind, Id), PodClass), usize> = FxHashMap::default();
     let mut named: FxHashSet<(Kind, Id)> = FxHashSet::default();
     for id in pods {

@@ -55,6 +55,7 @@ impl DiskKind {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[expect(clippy::enum_variant_names, reason = "these are the names in manifests")]
 pub enum AccessMode {
     ReadWriteOnce,
     ReadOnlyMany,

@@ -22,7 +22,7 @@ mod volumes;
 
 pub use self::counts::NodeCounts;
 pub use self::reason::{Plugin, Reason};
-pub use self::verdict::{Basis, Cause, Clause, Failure, Verdict};
+pub use self::verdict::{Basis, Cause, Clause, Verdict};
 use self::verdict::{Depth, Why};
 use crate::cluster::{ClassId, ClassState, Cluster, NodeId, NodeState, Resident};
 use crate::model::pod::PodClass;

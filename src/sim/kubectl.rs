@@ -136,7 +136,10 @@ impl Sim<'_> {
             for pod in std::mem::take(&mut drain.refused) {
                 let grace = drain.flags.grace_period.unwrap_or(self.world.cluster.spec_of(pod).grace_period);
                 let outcome = match drain.flags.disable_eviction && self.world.cluster.pod(pod).is_active() {
-                    true => Ok(self.delete_pod(pod, "kubectl drain --disable-eviction", drain.started)),
+                    true => {
+                        self.delete_pod(pod, "kubectl drain --disable-eviction", drain.started);
+                        Ok(())
+                    }
                     false => self.evict(
                         Request { pod, grace, best_effort: false, step },
                         Actor::Kubectl,
