@@ -126,6 +126,6 @@ fn read(args: &Args) -> Result<(Input, Recordings)> {
     let typed = |bound: Option<Bound>| -> Option<Time> { if let Bound::At(time) = bound? { Some(time) } else { None } };
     let recordings = sorter.finish(&input.kubernetes, args.setup.now.or(typed(args.since)).or(typed(args.until)))?;
     input.passed_over.remove(&"Event".into());
-    input.warnings.splice(0..0, files.warnings.into_iter().chain(recordings.warnings.iter().cloned()));
+    input.warnings.splice(0..0, files.take_warnings().into_iter().chain(recordings.warnings.iter().cloned()));
     Ok((input, recordings))
 }

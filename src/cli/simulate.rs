@@ -41,7 +41,7 @@ pub struct Args {
     /// The kubelets' version [default: each node's own, else the autoscaler's]
     #[arg(long, value_name = "1.NN")]
     kubelet_version: Option<kubelet::Version>,
-    /// The version of the descheduler whose policy is in the input [default: 0.34]
+    /// The version of the descheduler whose policy is in the input [default: that of its image, else the newest that reads the policy]
     #[arg(long, value_name = "0.NN")]
     descheduler_version: Option<descheduler::Version>,
     #[arg(long, value_enum, default_value_t)]
@@ -134,7 +134,10 @@ fn options(
             .filter(is_late)
             .map(|event| Notice::at(&event.origin, "this event is after \"until\", and never happens")),
     );
-    let version = args.descheduler_version.or(scenario.descheduler.version).unwrap_or_default();
+    let version = args
+        .descheduler_version
+        .or(scenario.descheduler.version)
+        .unwrap_or_else(|| input::descheduler::version(&input.descheduler, warnings));
     let every = scenario.descheduler.every.map_or(Descheduler::EVERY, |every| every.0);
     Ok(Options {
         boot_time: args.boot_time.or(scenario.boot_time).unwrap_or(Options::BOOT_TIME),
@@ -153,10 +156,10 @@ fn options(
 /// A simulation cannot leave anything open, so it says what it takes for granted.
 fn assumptions(world: &World) -> Vec<Notice> {
     let assumed = [
-        (Unknown::Tags, "tags", "its template has only what the input shows"),
-        (Unknown::InstanceTypes, "instance type", "its nodes take any number of pods"),
-        (Unknown::Labels, "real labels", "its tags are trusted"),
-        (Unknown::Zones, "zones", "its nodes have no zone label"),
+        (Unknown::Tags, "tags", "templates have only what the input shows"),
+        (Unknown::InstanceTypes, "instance type", "those nodes take any number of pods"),
+        (Unknown::Labels, "real labels", "the tags are trusted"),
+        (Unknown::Zones, "zones", "those nodes have no zone label"),
     ];
     let warning = |(fact, what, so): (Unknown, &str, &str)| {
         let groups =

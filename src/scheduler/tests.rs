@@ -104,7 +104,9 @@ fn answers(cluster: &Cluster) -> Vec<bool> {
             assert_eq!(probe.passes(Plugin::InterPodAffinity, state), plain_affinity(cluster, class, state));
             assert_eq!(probe.passes(Plugin::PodTopologySpread, state), plain_spread(cluster, class, state));
             let (verdict, logged) = (probe.verdict(state), probe.logged_reasons(state));
-            assert_eq!(verdict.fits, Some(probe.fits(state)));
+            // A pod that waits for another that has no node yet is refused now, and left open in the verdict.
+            let may_wait = !cluster.spec(class).affinity.is_empty() && !probe.passes(Plugin::InterPodAffinity, state);
+            assert!(verdict.fits.map_or(may_wait, |fits| fits == probe.fits(state)));
             let words: Vec<String> = logged.iter().map(|reason| reason.words(Version::NEWEST)).collect();
             assert_eq!(words, verdict.failures.first().map(|failure| failure.reasons.clone()).unwrap_or_default());
             assert!(verdict.failures.iter().all(|failure| !failure.clauses.is_empty()));

@@ -38,7 +38,7 @@ const SIGNS: &[&str] = &[
 pub struct Files {
     seen: HashSet<PathBuf>,
     takes_recordings: bool,
-    pub warnings: Vec<Notice>,
+    warnings: Vec<Notice>,
     ignored: Vec<PathBuf>,
     /// How many files in folders were plainly not ours.
     pub passed_over: usize,
