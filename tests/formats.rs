@@ -323,7 +323,7 @@ fn input_past_a_limit_is_refused() {
     for (text, cause) in [
         (job.to_owned(), "above our limit of 1000000"),
         (format!("apiVersion: v1\nkind: Pod\na0: &a0 [ha, ha]\n{laughs}"), "alias"),
-        (format!("apiVersion: v1\nkind: Pod\nspec: {}{}", "[".repeat(9000), "]".repeat(9000)), "nest"),
+        (format!("apiVersion: v1\nkind: Pod\nspec: {}{}", "[".repeat(9000), "]".repeat(9000)), "recursion limit"),
     ] {
         let message = refusal(&text);
         assert!(message.contains(cause), "{cause}: {message}");
