@@ -9,6 +9,7 @@ mod explain;
 mod gather;
 mod load;
 mod output;
+mod progress;
 mod replay;
 mod rules;
 mod shell;
@@ -16,7 +17,7 @@ mod simulate;
 mod templates;
 
 use std::ffi::OsString;
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 
 use clap::{Parser, Subcommand};
 
@@ -60,17 +61,20 @@ pub enum Exit {
 
 /// What is known of the terminal that the output goes to.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Terminal {
     /// Columns to wrap at.
     pub width: usize,
     /// Whether `--color auto` means colour.
     pub color: bool,
+    /// Whether long work may show its progress on standard error.
+    pub progress: bool,
 }
 
 impl Default for Terminal {
     /// No terminal: 100 columns, no colour.
     fn default() -> Self {
-        Self { width: 100, color: false }
+        Self { width: 100, color: false, progress: false }
     }
 }
 
@@ -81,7 +85,8 @@ impl Terminal {
         let measured = || terminal_size::terminal_size_of(&stdout).map(|(width, _)| width.0.into());
         let width = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok()).or_else(measured);
         let color = anstream::AutoStream::choice(&stdout) != anstream::ColorChoice::Never;
-        Self { width: width.unwrap_or(Self::default().width).clamp(60, 140), color }
+        let progress = std::io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+        Self { width: width.unwrap_or(Self::default().width).clamp(60, 140), color, progress }
     }
 }
 

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
+use super::progress::Progress;
 use super::{Exit, Terminal};
 use crate::report::human::{self, Level, Page};
 use crate::report::{Context, json};
@@ -45,6 +46,10 @@ pub struct Output<'a> {
 impl Output<'_> {
     pub fn page(&self) -> Page {
         Page::new(self.terminal.width)
+    }
+
+    pub fn progress(&mut self) -> Progress<'_> {
+        Progress::new(if self.terminal.progress { Some(&mut *self.stderr) } else { None })
     }
 
     /// Writes the warnings to standard error, and the report in either format to standard output.

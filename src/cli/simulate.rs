@@ -1,5 +1,7 @@
 //! `fromzero simulate`
 
+use std::time::Instant;
+
 use super::Exit;
 use super::load::{Loaded, Setup, Sources};
 use super::output::{self, Failure, Output};
@@ -7,7 +9,7 @@ use crate::analysis::simulate;
 use crate::autoscaler::World;
 use crate::input::{self, Input};
 use crate::model::group::Unknown;
-use crate::model::time::{Seconds, parse_length};
+use crate::model::time::{Seconds, duration, parse_length};
 use crate::report::human::words::some_of;
 use crate::report::{html, human, markdown};
 use crate::settings::scenario::{Moment, Scenario};
@@ -95,7 +97,7 @@ pub fn run(args: Args, out: &mut Output<'_>) -> Result<Exit, Failure> {
         out.report(format, &context, &report, |page| human::simulate::outcomes(page, &report))?;
         report.outcomes.iter().all(|outcome| outcome.end.as_expected != Some(false))
     } else {
-        let mut run = sim::run(world, &options)?;
+        let mut run = play(world, &options, out)?;
         let scenery = (args.format == Format::Html).then(|| html::simulate::Scenery::of(&mut run));
         let report = simulate::report(run, scenario.expect.as_ref(), args.why.as_deref())?;
         if let Some(format) = args.format.common() {
@@ -111,6 +113,16 @@ pub fn run(args: Args, out: &mut Output<'_>) -> Result<Exit, Failure> {
         report.unmet.iter().all(Vec::is_empty)
     };
     Ok(if as_expected { Exit::Answered } else { Exit::Found })
+}
+
+fn play(world: World, options: &Options, out: &mut Output<'_>) -> Result<sim::Run> {
+    let (start, mut progress) = (world.now, out.progress());
+    sim::run_watched(world, options, &mut |world| {
+        progress.update(Instant::now(), || {
+            let (nodes, pending) = (world.cluster.node_count(), world.cluster.pending_count());
+            format!("simulated {}: {nodes} nodes, {pending} Pending", duration(world.now - start))
+        });
+    })
 }
 
 fn options(

@@ -104,6 +104,11 @@ struct Sim<'a> {
 
 /// Fails only where a scenario's event cannot be carried out.
 pub fn run(world: World, options: &Options) -> Result<Run> {
+    run_watched(world, options, &mut |_| {})
+}
+
+/// `watch` sees the world after each moment.
+pub fn run_watched(world: World, options: &Options, watch: &mut dyn FnMut(&World)) -> Result<Run> {
     let mut sim = Sim {
         scaling: scaling::State::new(&world, options.seed),
         cloud: cloud::State::new(&world),
@@ -122,7 +127,7 @@ pub fn run(world: World, options: &Options) -> Result<Run> {
         pod_causes: FxHashMap::default(),
         node_causes: FxHashMap::default(),
     };
-    let ending = sim.play()?;
+    let ending = sim.play(watch)?;
     let Sim { world, scaling, trace, cycles, kubectl, pod_causes, .. } = sim;
     Ok(Run {
         world,
@@ -136,7 +141,7 @@ pub fn run(world: World, options: &Options) -> Result<Run> {
 }
 
 impl Sim<'_> {
-    fn play(&mut self) -> Result<Ending> {
+    fn play(&mut self, watch: &mut dyn FnMut(&World)) -> Result<Ending> {
         self.begin()?;
         for _ in 0..MAX_MOMENTS {
             while let Some(task) = self.agenda.take_due(self.world.now) {
@@ -148,6 +153,7 @@ impl Sim<'_> {
             self.settle();
             self.wake_drains();
             self.trace.sample(&self.world);
+            watch(&self.world);
             if self.has_come_round() {
                 return Ok(Ending::Cycle);
             }
