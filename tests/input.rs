@@ -22,6 +22,9 @@ fn malformed_input_exits_2_with_its_file_line_and_cause() {
         ("number.yaml", deployment("web", 1, "1", "tolerations: [{key: a, value: \"1\"}, {key: b, value: 1.30}]")),
         ("replicas.yaml", deployment("web", 2_000_000, "1", "")),
         ("nameless.yaml", "kind: Deployment\nspec: {}\n".to_owned()),
+        ("kind.yaml", deployment("web", 1, "1", "").replace("Deployment", "deployment")),
+        ("kindless.yaml", "apiVersion: apps/v1\nKind: Deployment\nmetadata: {name: web}\nspec: {}\n".to_owned()),
+        ("group.yaml", "apiVersion: app/v1\nkind: Deployment\nmetadata: {name: web}\nspec: {}\n".to_owned()),
         ("other.yaml", "kind: Service\n".to_owned()),
     ];
     let errors = bad.map(|(name, text)| {

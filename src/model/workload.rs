@@ -27,10 +27,13 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub fn named(name: &str) -> Self {
+    pub const BUILT_IN: [Self; 8] = {
         use Kind::*;
-        let built_in = [Pod, Deployment, ReplicaSet, ReplicationController, StatefulSet, DaemonSet, Job, CronJob];
-        built_in.into_iter().find(|kind| kind.name() == name).unwrap_or_else(|| Custom(name.into()))
+        [Pod, Deployment, ReplicaSet, ReplicationController, StatefulSet, DaemonSet, Job, CronJob]
+    };
+
+    pub fn named(name: &str) -> Self {
+        Self::BUILT_IN.into_iter().find(|kind| kind.name() == name).unwrap_or_else(|| Self::Custom(name.into()))
     }
 
     pub fn name(self) -> &'static str {

@@ -10,6 +10,7 @@ mod pod_spec;
 mod policy;
 mod quoting;
 mod storage;
+mod typos;
 mod workload;
 
 pub use self::collector::{Collector, Kubernetes};
@@ -24,6 +25,23 @@ use crate::source::{Error, Fields, Origin, Result, Sym};
 /// The API groups whose kinds we read. Longhorn has a `Node` too, and Volcano a `Job`.
 const BUILT_IN: &[&str] =
     &["", "apps", "batch", "extensions", "policy", "storage.k8s.io", "scheduling.k8s.io", "node.k8s.io"];
+
+type Read = fn(&Fields<'_>, &Meta) -> Result<Body>;
+
+/// The kinds that we read, besides controllers and the priority expander's ConfigMap.
+const READERS: &[(&str, Read)] = &[
+    ("Pod", pod::read),
+    ("Node", node::read),
+    ("CSINode", node::read_csi_node),
+    ("Namespace", |_, _| Ok(Body::Namespace)),
+    ("PodDisruptionBudget", policy::read_budget),
+    ("PriorityClass", policy::read_priority_class),
+    ("RuntimeClass", policy::read_runtime_class),
+    ("LimitRange", policy::read_limit_range),
+    ("PersistentVolumeClaim", storage::read_claim),
+    ("PersistentVolume", storage::read_volume),
+    ("StorageClass", storage::read_class),
+];
 
 /// One object, parsed but not yet related to the others.
 pub struct Object {
@@ -55,14 +73,20 @@ impl Object {
     }
 }
 
+fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
 fn is_built_in(api_version: &str) -> bool {
-    BUILT_IN.contains(&api_version.split_once('/').map_or("", |(group, _)| group))
+    BUILT_IN.contains(&group_of(api_version))
 }
 
 /// None for a document that is no Kubernetes object, or one of a kind that has no bearing on us.
 pub fn read(fields: &Fields<'_>, kind: Option<Sym>, list_kind: Option<Sym>) -> Result<Option<Object>> {
     let listed = || list_kind.and_then(|list| list.as_str().strip_suffix("List")).filter(|kind| !kind.is_empty());
-    let Some(kind) = kind.map(Sym::as_str).or_else(listed).or_else(|| kind_by_shape(fields)) else { return Ok(None) };
+    let Some(kind) = kind.map(Sym::as_str).or_else(listed).or_else(|| kind_by_shape(fields)) else {
+        return typos::check(fields, None).map(|()| None);
+    };
     let meta = || -> Result<Meta> {
         let meta: Meta = fields.parse("metadata")?;
         if meta.name().is_empty() {
@@ -74,24 +98,14 @@ pub fn read(fields: &Fields<'_>, kind: Option<Sym>, list_kind: Option<Sym>) -> R
     if !fields.text("apiVersion").is_none_or(|version| is_built_in(&version)) {
         return match workload::read_custom(fields, kind)? {
             Some(custom) => object(meta()?, Body::Workload(Box::new(custom))),
-            None => Ok(None),
+            None => typos::check(fields, Some(kind)).map(|()| None),
         };
     }
-    let read: fn(&Fields<'_>, &Meta) -> Result<Body> = match kind {
-        "Pod" => pod::read,
-        "Node" => node::read,
-        "CSINode" => node::read_csi_node,
-        "Namespace" => |_, _| Ok(Body::Namespace),
-        "PodDisruptionBudget" => policy::read_budget,
-        "PriorityClass" => policy::read_priority_class,
-        "RuntimeClass" => policy::read_runtime_class,
-        "LimitRange" => policy::read_limit_range,
-        "PersistentVolumeClaim" => storage::read_claim,
-        "PersistentVolume" => storage::read_volume,
-        "StorageClass" => storage::read_class,
-        "ConfigMap" if autoscaler::is_priority_config(fields) => autoscaler::read_priorities,
-        _ => match Kind::named(kind) {
-            Kind::Custom(_) => return Ok(None),
+    let read = match READERS.iter().find(|(name, _)| *name == kind) {
+        Some((_, read)) => *read,
+        None if kind == "ConfigMap" && autoscaler::is_priority_config(fields) => autoscaler::read_priorities,
+        None => match Kind::named(kind) {
+            Kind::Custom(_) => return typos::check(fields, Some(kind)).map(|()| None),
             kind => return object(meta()?, Body::Workload(Box::new(workload::read(fields, kind)?))),
         },
     };
