@@ -25,6 +25,7 @@ fn malformed_input_exits_2_with_its_file_line_and_cause() {
         ("kind.yaml", deployment("web", 1, "1", "").replace("Deployment", "deployment")),
         ("kindless.yaml", "apiVersion: apps/v1\nKind: Deployment\nmetadata: {name: web}\nspec: {}\n".to_owned()),
         ("group.yaml", "apiVersion: app/v1\nkind: Deployment\nmetadata: {name: web}\nspec: {}\n".to_owned()),
+        ("ours.yaml", "kind: Nodegroup\nname: general\n".to_owned()),
         ("other.yaml", "kind: Service\n".to_owned()),
     ];
     let errors = bad.map(|(name, text)| {
@@ -184,4 +185,37 @@ fn a_closed_pipe_is_quiet_and_a_full_disk_is_an_error() {
             (2, "error: cannot write the output: no storage space\n".to_owned())
         );
     }
+}
+
+#[test]
+fn a_field_that_the_api_server_would_drop_gets_a_warning() {
+    let manifest = "
+kind: Deployment
+metadata: {name: web}
+spec:
+  replica: 3
+  nodeSelector: {team: data}
+  template:
+    spec:
+      affinity: {nodeAffinity: {requiredDuringScheduling: {}}}
+      tolerations: [{key: a, efect: NoSchedule, tolerationSeconds: 5}]
+      containers:
+        - {name: a, resource: {}, resizePolicy: []}
+        - {name: b, limits: {}, resources: {request: {}, claims: []}}
+";
+    let folder =
+        Folder::with(&[("web.yaml", manifest), ("group.yaml", "{kind: NodeGroup, name: a, instanceType: m5.large}")]);
+    let done = folder.run("explain", &[]);
+    let advice: Vec<_> = done.err.lines().filter_map(|line| line.strip_prefix("  help: ")).collect();
+    let expected = [
+        "did you mean replicas?",
+        "it belongs under template.spec",
+        "did you mean requiredDuringSchedulingIgnoredDuringExecution?",
+        "did you mean effect?",
+        "did you mean resources?",
+        "it belongs under resources",
+        "did you mean requests?",
+    ];
+    assert_eq!((done.status, advice), (0, expected.to_vec()));
+    assert!(done.err.contains("web.yaml:12:21 (spec.template.spec.containers[0].resource)"), "{}", done.err);
 }

@@ -41,6 +41,7 @@ enum Document {
     Kubernetes(kubernetes::Object),
     Group(Box<groups::Part>),
     Surrounding(Box<surroundings::Surrounding>),
+    Warning(Box<Notice>),
     Descheduler(Box<descheduler::Found>),
     Other(Sym),
 }
@@ -110,12 +111,13 @@ impl Reader {
             Document::Group(part) => self.groups.push(*part),
             Document::Surrounding(found) => self.rest.surroundings.push(*found),
             Document::Descheduler(found) => self.rest.descheduler.push(*found),
+            Document::Warning(notice) => self.rest.warnings.push(*notice),
             Document::Other(kind) => *self.rest.passed_over.entry(kind).or_default() += 1,
         }
     }
 
-    pub fn finish(self) -> Result<Input> {
-        let mut warnings = Vec::new();
+    pub fn finish(mut self) -> Result<Input> {
+        let mut warnings = std::mem::take(&mut self.rest.warnings);
         let groups = groups::assemble(self.groups, &mut warnings)?;
         let kubernetes = self.kubernetes.finish(&mut warnings)?;
         Ok(Input { groups, kubernetes, warnings, ..self.rest })
@@ -158,6 +160,9 @@ fn recognise(doc: &Doc<'_>, list_kind: Option<Sym>, namespace: Sym, depth: usize
             .extend(surroundings::read(&fields, kind, namespace)?.map(|found| Document::Surrounding(Box::new(found))));
         documents.extend(descheduler::read(&fields, kind)?.map(|found| Document::Descheduler(Box::new(found))));
     }
+    documents.extend(
+        kubernetes::dropped_fields(&fields, kind).into_iter().map(|notice| Document::Warning(Box::new(notice))),
+    );
     documents.extend(object.map(Document::Kubernetes));
     if documents.is_empty() {
         documents.push(kind.map_or_else(unrecognised, Document::Other));

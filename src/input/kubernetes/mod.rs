@@ -9,6 +9,7 @@ mod pod;
 mod pod_spec;
 mod policy;
 mod quoting;
+mod spelling;
 mod storage;
 mod typos;
 mod workload;
@@ -20,7 +21,7 @@ use crate::model::budget::Budget;
 use crate::model::node::Node;
 use crate::model::storage::{Claim, PersistentVolume, StorageClass};
 use crate::model::workload::Kind;
-use crate::source::{Error, Fields, Origin, Result, Sym};
+use crate::source::{Error, Fields, Notice, Origin, Result, Sym};
 
 /// The API groups whose kinds we read. Longhorn has a `Node` too, and Volcano a `Job`.
 const BUILT_IN: &[&str] =
@@ -112,6 +113,17 @@ pub fn read(fields: &Fields<'_>, kind: Option<Sym>, list_kind: Option<Sym>) -> R
     let meta = meta()?;
     let body = read(fields, &meta)?;
     object(meta, body)
+}
+
+/// What the API server would drop from a pod or controller. A dumped object has been through it already.
+pub fn dropped_fields(fields: &Fields<'_>, kind: Option<Sym>) -> Vec<Notice> {
+    let is_ours = fields.text("apiVersion").is_none_or(|version| is_built_in(&version));
+    match kind.map(|kind| Kind::named(&kind)) {
+        None | Some(Kind::Custom(_)) => Vec::new(),
+        Some(Kind::Pod) if fields.has("status") => Vec::new(),
+        Some(kind) if is_ours => spelling::warnings(fields, kind),
+        Some(_) => Vec::new(),
+    }
 }
 
 /// Client libraries dump items with no `kind`, sometimes in a list that has none either.

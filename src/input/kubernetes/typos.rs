@@ -4,12 +4,18 @@ use super::{BUILT_IN, READERS, group_of};
 use crate::model::workload::Kind;
 use crate::source::{Error, Fields, Result, did_you_mean};
 
+const OURS: [&str; 2] = ["NodeGroup", "Scenario"];
+
 /// For a document that nothing was read from.
 pub(super) fn check(fields: &Fields<'_>, kind: Option<&str>) -> Result<()> {
+    let version = fields.text("apiVersion");
+    let may_be_ours = version.is_none_or(|version| version.starts_with("fromzero"));
+    if let Some(kind) = kind.filter(|kind| may_be_ours && did_you_mean(kind, OURS).is_some()) {
+        return Err(Error::at(&fields.origin.key("kind"), format!("there is no kind \"{kind}\"")).suggest(kind, OURS));
+    }
     if !fields.has("metadata") {
         return Ok(());
     }
-    let version = fields.text("apiVersion");
     let (group, at) = (version.map_or("", |version| group_of(version.as_str())), |key: &str| fields.origin.key(key));
     let known = || READERS.iter().map(|(name, _)| *name).chain(Kind::BUILT_IN.map(Kind::name));
     let is_built_in = BUILT_IN.contains(&group);
