@@ -156,6 +156,16 @@ fn extreme_values_get_an_answer() {
     assert_eq!((&report["pendingPods"], &report["ending"]), (&json!(3), &json!("steady")));
 }
 
+#[test]
+fn a_simulation_of_too_many_nodes_is_refused() {
+    let resize = "{kind: Scenario, events: [{at: 1m, resize: {group: g, size: 30000}}]}";
+    for input in [group("g", "size: 30000, max: 30000"), group("g", "max: 30000") + resize] {
+        let done = Folder::with(&[("in.yaml", &input)]).run("simulate", &[]);
+        assert_eq!(done.status, 2);
+        assert!(done.err.contains("30000 of them in group \"g\", is above our limit of 20000"), "{}", done.err);
+    }
+}
+
 struct Failing(io::ErrorKind);
 
 impl Write for Failing {

@@ -10,13 +10,13 @@ use crate::cluster::{GroupId, NodeId, Table};
 use crate::model::labels::ZONE;
 use crate::model::node::Node;
 use crate::model::time::Seconds;
-use crate::source::Sym;
+use crate::source::{Error, Result, Sym};
 
 /// How long after a node is Ready its agents lift their startup taints.
 const AGENT_START_TIME: Seconds = 30;
 
-/// No group is given more nodes than this, whatever its desired size says. Kubernetes supports 5,000.
-pub(super) const MAX_NODES: u32 = 50_000;
+/// Kubernetes supports 5,000 nodes. A run that asks for more than this is refused before it fills the memory.
+const MAX_NODES: u32 = 20_000;
 
 pub(super) struct State {
     groups: Table<GroupId, Fleet>,
@@ -46,6 +46,21 @@ impl State {
 }
 
 impl Sim<'_> {
+    pub(super) fn check_sizes(&self) -> Result<()> {
+        let groups = || self.world.groups.values().iter().filter(|group| group.is_kubernetes);
+        let total: u64 = groups().map(|group| u64::from(group.size)).sum();
+        match groups().max_by_key(|group| group.size).filter(|_| total > MAX_NODES.into()) {
+            Some(largest) => Err(Error::at(
+                &largest.definition.origin,
+                format!(
+                    "{total} nodes, {} of them in group \"{}\", is above our limit of {MAX_NODES}",
+                    largest.size, largest.name
+                ),
+            )),
+            None => Ok(()),
+        }
+    }
+
     /// A group whose nodes are not in the input starts with them up. One that has some is waiting for the rest.
     pub(super) fn start_groups(&mut self) {
         for id in self.world.groups.ids() {
@@ -57,7 +72,7 @@ impl Sim<'_> {
                 if known == 0 { group.size } else { group.size.min(group.definition.instance_ids.len() as u32) };
             self.world.groups[id].size = group.size.max(known);
             let mut zones = self.zone_counts(id);
-            for _ in known..running.min(MAX_NODES) {
+            for _ in known..running {
                 let node = self.new_node(id, take_emptiest(&mut zones), None);
                 self.world.cluster.add_node(Arc::new(node), Some(id));
             }

@@ -102,7 +102,7 @@ struct Sim<'a> {
     node_causes: FxHashMap<NodeId, Cause>,
 }
 
-/// Fails only where a scenario's event cannot be carried out.
+/// Fails where a scenario's event cannot be carried out, or the groups grow past our limit.
 pub fn run(world: World, options: &Options) -> Result<Run> {
     run_watched(world, options, &mut |_| {})
 }
@@ -147,6 +147,7 @@ impl Sim<'_> {
             while let Some(task) = self.agenda.take_due(self.world.now) {
                 self.perform(task)?;
             }
+            self.check_sizes()?;
             self.settle();
             self.run_autoscaler_if_due();
             self.scheduling.release_held();
@@ -172,6 +173,7 @@ impl Sim<'_> {
 
     fn begin(&mut self) -> Result<()> {
         self.scheduling.hold_dumped_pods(&self.world.cluster);
+        self.check_sizes()?;
         self.start_groups();
         self.finish_terminating_pods();
         self.controllers.review_all(&self.world.cluster);
