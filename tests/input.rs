@@ -166,6 +166,20 @@ fn a_simulation_of_too_many_nodes_is_refused() {
     }
 }
 
+#[test]
+fn a_file_damaged_by_a_wide_character_gets_an_answer_or_an_error() {
+    let pod = r#"{"kind": "Pod", "metadata": {"name": "a\u0062"}, "spec": {"priority": 1.0, "hostNetwork": true}}"#;
+    let yaml = "kind: Pod\nmetadata: {name: \"a\\x62\"}\nspec: &a\n  priority: !!int 1\n";
+    for (name, text) in [("in.json", pod), ("in.yaml", yaml), ("in.tf", "resource \"a\" \"b\" {\n  c = [1]\n}\n")] {
+        let folder = Folder::with(&[("group.yaml", &group("g", ""))]);
+        for at in 0..text.len() {
+            folder.write(name, &format!("{}”{}", &text[..at], &text[at..]));
+            let done = folder.run("explain", &[]);
+            assert!(done.status == 0 || done.err.contains(name), "{name} at {at}: {}", done.err);
+        }
+    }
+}
+
 struct Failing(io::ErrorKind);
 
 impl Write for Failing {

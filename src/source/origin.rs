@@ -60,6 +60,8 @@ impl Origin {
 
     /// A stretch of text that has no key path.
     pub fn text(file: &Arc<File>, range: Range<usize>) -> Self {
+        // A parser may report a byte in the middle of a character.
+        let range = file.text.floor_char_boundary(range.start)..file.text.ceil_char_boundary(range.end);
         Self::root(file, range, Syntax::Text)
     }
 

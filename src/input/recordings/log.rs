@@ -88,8 +88,8 @@ fn unwrap(text: &str, outer: Option<Instant>) -> Option<Line> {
     let prefix = &text[..brace.unwrap_or(start)];
     let outer = collector_time(prefix).or(outer);
     // A quoted CSV field, which doubles the quotes in it.
-    if prefix.ends_with('"') && text.ends_with('"') {
-        return unwrap(&text[prefix.len()..text.len() - 1].replace("\"\"", "\""), outer);
+    if let Some(field) = text[prefix.len()..].strip_suffix('"').filter(|_| prefix.ends_with('"')) {
+        return unwrap(&field.replace("\"\"", "\""), outer);
     }
     if let Some(value) = brace.and_then(|at| serde_json::Deserializer::from_str(&text[at..]).into_iter().next()?.ok()) {
         return from_json(&value, outer);
@@ -217,6 +217,16 @@ mod tests {
         let line = unwrap(text, None).unwrap_or_else(|| panic!("not a log line: {text}"));
         let at = Calendar { near: parse_time(near).unwrap(), offset: None }.resolve(&line.stamp).unwrap();
         (wall_clock(at.second()), line.text)
+    }
+
+    #[test]
+    fn a_line_with_no_header_is_no_log_line_whatever_else_it_holds() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let pieces = ["\"", "\"\"", "{", "}", ",", " ", "é", "I0304 09:15", "2025-03-04T09:15:02Z", "--expander="];
+        for _ in 0..2000 {
+            let text: String = (0..rng.u32(0..6)).map(|_| rng.choice(pieces).unwrap()).collect();
+            assert!(unwrap(&text, None).is_none(), "{text}");
+        }
     }
 
     #[test]
