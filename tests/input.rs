@@ -173,7 +173,7 @@ fn a_file_damaged_by_a_wide_character_gets_an_answer_or_an_error() {
     for (name, text) in [("in.json", pod), ("in.yaml", yaml), ("in.tf", "resource \"a\" \"b\" {\n  c = [1]\n}\n")] {
         let folder = Folder::with(&[("group.yaml", &group("g", ""))]);
         for at in 0..text.len() {
-            folder.write(name, &format!("{}”{}", &text[..at], &text[at..]));
+            folder.write(name, format!("{}”{}", &text[..at], &text[at..]));
             let done = folder.run("explain", &[]);
             assert!(done.status == 0 || done.err.contains(name), "{name} at {at}: {}", done.err);
         }
