@@ -5,14 +5,12 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::Exit;
 use super::load::{Loaded, Setup};
 use super::output::{self, Failure, Output};
+use super::{Exit, target};
 use crate::analysis::check::baseline::Baseline;
 use crate::analysis::check::policy::Policy;
-use crate::analysis::check::{self, Coverage, Facts, Finding, Scene, Severity};
-use crate::input::surroundings::{Pool, Providers, Surrounding};
-use crate::model::selector::Requirement;
+use crate::analysis::check::{self, Coverage, Finding, Scene, Severity};
 use crate::report::findings::summary::Summary;
 use crate::report::findings::{github, human, junit, markdown, sarif};
 use crate::report::html::{self, check::Scenery};
@@ -237,25 +235,17 @@ fn judge(
     target: &Target,
     mut scenery: Option<&mut Scenery>,
 ) -> Result<(Vec<Finding>, Coverage, Context), Error> {
-    let mut setup = setup.clone();
-    setup.namespace = setup.namespace.or_else(|| target.namespace.clone());
-    setup.no_describe_nodegroup |= target.describe_nodegroup == Some(false);
+    let setup = target::setup(setup.clone(), target);
     let Loaded { input, world, mut context } = setup.build(setup.read(&target.inputs)?, target.layers.clone())?;
     if input.groups.groups.is_empty() {
         let help = "add the output of: aws autoscaling describe-auto-scaling-groups, or of: terraform show -json";
         context.warnings.push(Notice::new("the input has no node groups, so no scale-up is checked").help(help));
     }
-    let mut facts = Facts::of(&input);
+    let mut facts = target::facts(&input, target);
     let stated = target.layers.iter().find(|layer| layer.version.is_some()).map(|layer| layer.origin.clone());
     let on_command_line = setup.ca_version.map(|_| Origin::default_from("--ca-version"));
     facts.autoscaler_version = on_command_line.or(stated).or(facts.autoscaler_version);
     facts.cluster_version = target.cluster_version.clone().or(facts.cluster_version);
-    facts.agent_labels.clone_from(&target.agent_labels);
-    let pools = target.nodes.iter().map(|(labels, taints)| Pool {
-        labels: labels.iter().map(|(key, value)| Requirement::equals(key, value)).collect(),
-        taints: taints.clone(),
-    });
-    facts.surroundings.push(Surrounding::Providers(Providers { pools: pools.collect(), fargate: Vec::new() }));
     if let Some(scenery) = &mut scenery {
         scenery.add_groups(target.name, world.clone());
     }

@@ -2,16 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Exit;
 use super::check::{self, Format};
 use super::load::{Loaded, Setup, Sources};
 use super::output::{self, Failure, Output};
+use super::{Exit, target};
 use crate::analysis::check::policy::Policy;
-use crate::analysis::check::{Facts, Finding, Severity};
+use crate::analysis::check::{Finding, Severity};
 use crate::analysis::diff::{self, Side};
 use crate::input::Input;
-use crate::input::surroundings::{Pool, Providers, Surrounding};
-use crate::model::selector::Requirement;
 use crate::report::{Context, html, human};
 use crate::settings::config::{self, Config, Target};
 use crate::source::{Error, Files, Result};
@@ -48,9 +46,7 @@ pub fn run(args: Args, out: &mut Output<'_>) -> Result<Exit, Failure> {
         Some(name) => config::find_cluster(&config.clusters, name)?,
         None => &config.shared,
     };
-    let mut setup = args.setup;
-    setup.namespace = setup.namespace.or_else(|| target.namespace.clone());
-    setup.no_describe_nodegroup |= target.describe_nodegroup == Some(false);
+    let setup = target::setup(args.setup, target);
 
     let mut after = setup.read(&args.sources.paths)?;
     let before = match args.before.is_empty() {
@@ -131,12 +127,6 @@ fn lend(from: &Input, to: &mut Input) {
 
 fn side(setup: &Setup, target: &Target, input: Input) -> Result<(Side, Context)> {
     let Loaded { input, world, context } = setup.build(input, target.layers.clone())?;
-    let mut facts = Facts::of(&input);
-    facts.agent_labels.clone_from(&target.agent_labels);
-    let pools = target.nodes.iter().map(|(labels, taints)| Pool {
-        labels: labels.iter().map(|(key, value)| Requirement::equals(key, value)).collect(),
-        taints: taints.clone(),
-    });
-    facts.surroundings.push(Surrounding::Providers(Providers { pools: pools.collect(), fargate: Vec::new() }));
+    let facts = target::facts(&input, target);
     Ok((Side { world, facts }, context))
 }

@@ -14,6 +14,7 @@ mod replay;
 mod rules;
 mod shell;
 mod simulate;
+mod target;
 mod templates;
 
 use std::ffi::OsString;

@@ -1,5 +1,6 @@
 //! How the autoscaler is set up: its version, its flags, and the documents that supply them.
 
+mod changes;
 pub mod config;
 pub mod descheduler;
 mod flags;

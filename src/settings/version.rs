@@ -5,33 +5,12 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::settings::changes::changes;
 use crate::source::lenient;
 
 /// A minor version of the autoscaler, standing for its latest patch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Version(u8);
-
-macro_rules! changes {
-    ($($minor:literal $name:ident $what:literal,)*) => {
-        /// Something that the autoscaler does from some version on.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Change {
-            $(#[doc = $what] $name,)*
-        }
-
-        impl Change {
-            /// The oldest version whose latest patch has it.
-            pub const fn since(self) -> Version {
-                match self {
-                    $(Self::$name => Version($minor),)*
-                }
-            }
-        }
-
-        #[cfg(test)]
-        const TABLE: &[(Change, &str)] = &[$((Change::$name, $what),)*];
-    };
-}
 
 changes! {
     24 DescribeNodegroup "Templates of managed groups take labels and taints from DescribeNodegroup.",

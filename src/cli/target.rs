@@ -1,0 +1,25 @@
+//! What a cluster in fromzero.toml adds to the command line and to the input, for `check` and `diff` alike.
+
+use super::load::Setup;
+use crate::analysis::check::Facts;
+use crate::input::Input;
+use crate::input::surroundings::{Pool, Providers, Surrounding};
+use crate::model::selector::Requirement;
+use crate::settings::config::Target;
+
+pub fn setup(mut setup: Setup, target: &Target) -> Setup {
+    setup.namespace = setup.namespace.or_else(|| target.namespace.clone());
+    setup.no_describe_nodegroup |= target.describe_nodegroup == Some(false);
+    setup
+}
+
+pub fn facts(input: &Input, target: &Target) -> Facts {
+    let mut facts = Facts::of(input);
+    facts.agent_labels.clone_from(&target.agent_labels);
+    let pools = target.nodes.iter().map(|(labels, taints)| Pool {
+        labels: labels.iter().map(|(key, value)| Requirement::equals(key, value)).collect(),
+        taints: taints.clone(),
+    });
+    facts.surroundings.push(Surrounding::Providers(Providers { pools: pools.collect(), fargate: Vec::new() }));
+    facts
+}
