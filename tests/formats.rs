@@ -99,7 +99,8 @@ fn an_unexpanded_variable_is_unknown() {
     let text = EKSCTL.replace("r6i.large", "${TYPE}").replace("maxSize: 4", "maxSize: ${MOST}");
     let all = report("templates", &[&text.replace("[eu-west-1a]", "[\"${REGION}a\"]")], &[]);
     assert_eq!(row(&all["groups"], "data")["unknown"], json!(["zones", "instanceTypes"]));
-    assert_eq!(column(&all["warnings"], "message"), json!(["${MOST} is not expanded, so 10 is assumed"]));
+    assert_eq!(all["warnings"][0]["message"], "${MOST} is not expanded, so 10 is assumed");
+    assert_eq!(all["gaps"][0]["cause"], "assumed-sizes");
 }
 
 #[test]

@@ -236,3 +236,71 @@ fn every_object_is_read_irrelevant_or_in_the_ledger() {
         assert_eq!(folder.run("check", &["--fail-on-unknown"]).status, u8::from(!listed.is_empty()), "seed {seed}");
     }
 }
+
+#[test]
+fn objects_that_run_together_are_read_whatever_comes_first() {
+    let fields = |name: &str| {
+        [
+            "apiVersion: v1\n".to_owned(),
+            "kind: Pod\n".to_owned(),
+            format!("metadata: {{name: {name}}}\n"),
+            "spec: {containers: [{name: main}]}\n".to_owned(),
+        ]
+    };
+    let orders = [[0, 1, 2, 3], [3, 2, 1, 0], [2, 3, 0, 1], [3, 0, 1, 2], [2, 1, 3, 0], [1, 3, 2, 0]];
+    for (first, second) in orders.iter().flat_map(|first| orders.iter().map(move |second| (first, second))) {
+        let object = |name, order: &[usize; 4]| order.map(|at| fields(name)[at].clone()).concat();
+        let text = [object("a", first), object("b", second), object("c", first)].concat();
+        let report = Folder::with(&[("groups.yaml", GROUP), ("pods.yaml", &text)]).json("check", &[]);
+        assert_eq!((&report["summary"]["workloads"], &report["gaps"]), (&json!(3), &json!([])), "{text}");
+    }
+}
+
+#[test]
+fn an_object_that_another_overwrites_is_listed() {
+    let pod = |name: &str| format!("kind: Pod\n  metadata: {{name: {name}}}\n  spec: {{containers: [{{name: a}}]}}\n");
+    let list = format!("kind: List\nitems:\n- {}  {}", pod("a"), pod("b"));
+    for (name, text) in [
+        ("list.yaml", list.clone()),
+        ("indented.yaml", format!("  {}  {}", pod("a"), pod("b"))),
+        ("issue.txt", format!("It is stuck:\n```yaml\n{list}```\n")),
+    ] {
+        let folder = Folder::with(&[("groups.yaml", GROUP)]);
+        let report = folder.json("check", &[&folder.write(name, text)]);
+        assert_eq!(column(&report["gaps"], "cause"), json!(["run-together"]), "{name}");
+    }
+}
+
+#[test]
+fn an_absent_priority_class_is_listed() {
+    let folder = Folder::with(&[("groups.yaml", GROUP), ("web.json", &web(json!({"priorityClassName": "low"})))]);
+    assert_eq!(causes(&folder), json!(["no-priority-class"]));
+    folder.write("class.yaml", "kind: PriorityClass\nmetadata: {name: low}\nvalue: 1\n");
+    assert_eq!(causes(&folder), json!([]));
+}
+
+#[test]
+fn assumed_sizes_and_a_group_that_is_only_tagged_are_listed() {
+    let source = r#"
+        variable "most" {}
+        resource "aws_eks_node_group" "a" {
+          node_group_name = "a"
+          cluster_name    = "shop"
+          scaling_config {
+            min_size = 0
+            max_size = var.most
+          }
+        }
+        resource "aws_autoscaling_group_tag" "b" {
+          autoscaling_group_name = "elsewhere"
+          tag {
+            key   = "k8s.io/cluster-autoscaler/enabled"
+            value = "true"
+          }
+        }"#;
+    let folder = Folder::with(&[("main.tf", source)]);
+    assert_eq!(causes(&folder), json!(["only-tagged", "assumed-sizes"]));
+    folder.write("sizes.yaml", "kind: NodeGroup\nname: a\nmax: 30\n");
+    assert_eq!(causes(&folder), json!(["only-tagged"]));
+    assert_eq!(folder.json("templates", &[])["groups"][0]["max"], 30);
+}

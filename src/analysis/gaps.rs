@@ -3,7 +3,7 @@
 use crate::autoscaler::{Group, World};
 use crate::cluster::Binding;
 use crate::model::gap::{Cause, Gap, Subject, Supply};
-use crate::model::group::Unknown;
+use crate::model::group::{NodeGroup, Unknown};
 use crate::model::labels::INSTANCE_TYPE;
 use crate::model::resources::Resource;
 use crate::model::workload::{Id, Kind};
@@ -30,6 +30,18 @@ pub fn of_cluster(world: &World) -> Vec<Gap> {
             let subject =
                 Subject::Object { kind: Kind::DaemonSet.name().into(), name: workload.spec.id.to_string().into() };
             gaps.push(Gap::new(Cause::OnlyDaemonPods, subject));
+        }
+    }
+    for (_, class) in cluster.classes().filter(|(_, class)| class.spec.is_priority_assumed) {
+        let name = class.spec.priority_class.unwrap_or_default();
+        let subject = Subject::Object { kind: "PriorityClass".into(), name };
+        gaps.push(Gap::at(&class.spec.spec_origin("priorityClassName"), Cause::NoPriorityClass, subject));
+    }
+    for group in world.groups.values().iter().filter(|group| group.discovered && group.is_kubernetes) {
+        let NodeGroup { min, max, has_assumed_sizes, ref origin, .. } = *group.definition;
+        // A flag may have told them.
+        if has_assumed_sizes && (group.min, group.max) == (min, max) {
+            gaps.push(Gap::at(origin, Cause::AssumedSizes { min, max }, Subject::Group(group.name)));
         }
     }
     let selects_namespaces = cluster.classes().find(|(_, class)| {

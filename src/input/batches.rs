@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Document, Reader, kubernetes, recognise_with};
+use super::table::recognise;
+use super::{Document, Reader, kubernetes};
 use crate::settings::kinds::KnownKind;
-use crate::source::{Chunk, Error, File, LARGE, Notice, Result, Sym, split_by_guess};
+use crate::source::{Chunk, Error, File, LARGE, Oddities, Result, Sym, split_by_guess};
 
 /// Documents parsed at a time. Only what is distinct outlives its batch, which bounds memory on a large dump.
 const BATCH: usize = 1024;
@@ -18,8 +19,8 @@ const RUN: usize = 64;
 #[derive(Default)]
 struct Parsed {
     documents: Vec<Document>,
-    /// About the text itself. They are kept apart so that their order does not depend on how a list was cut.
-    warnings: Vec<Notice>,
+    /// They are kept apart so that their order does not depend on how a list was cut.
+    oddities: Oddities,
     /// The file of each chunk that tells of node groups.
     group_files: Vec<Arc<File>>,
 }
@@ -43,10 +44,10 @@ impl Reader {
             self.kubernetes = before;
             rest = self.collect_objects(files, usize::MAX);
         }
-        let Parsed { documents, warnings, mut group_files } = rest.map_err(|failure| failure.error)?;
+        let Parsed { documents, oddities, mut group_files } = rest.map_err(|failure| failure.error)?;
         group_files.dedup_by(|a, b| Arc::ptr_eq(a, b));
         self.rest.group_files.extend(group_files);
-        warnings.into_iter().for_each(|warning| self.add(Document::Warning(Box::new(warning))));
+        self.add_oddities(oddities);
         documents.into_iter().for_each(|document| self.add(document));
         Ok(())
     }
@@ -73,9 +74,10 @@ impl Reader {
         let (mut parsed, mut rest) = (Vec::new(), Parsed::default());
         for batch in chunks.chunks(BATCH).chain([&[][..]]) {
             let gather = |run: Result<Parsed, Failure>| {
-                let Parsed { documents, warnings, group_files } = run?;
+                let Parsed { documents, oddities, group_files } = run?;
                 rest.group_files.extend(group_files);
-                rest.warnings.extend(warnings);
+                rest.oddities.warnings.extend(oddities.warnings);
+                rest.oddities.lost_objects.extend(oddities.lost_objects);
                 for document in documents {
                     match document {
                         Document::Kubernetes(object) => self.kubernetes.add(object),
@@ -101,8 +103,8 @@ fn parse_run(chunks: &[Chunk], namespace: Sym, kinds: &[Arc<KnownKind>]) -> Resu
             continue;
         }
         let namespace = chunk.file().and_then(|file| file.namespace).unwrap_or(namespace);
-        let read = chunk.read_and_warn(&mut parsed.warnings, |doc| {
-            recognise_with(doc, chunk.list_kind, namespace, kinds, chunk.depth())
+        let read = chunk.read_and_warn(&mut parsed.oddities, |doc| {
+            recognise(doc, chunk.list_kind, namespace, kinds, chunk.depth())
         });
         let read = read.map_err(|error| Failure { error, is_guessed: chunk.is_guessed })?;
         if read.iter().any(|document| matches!(document, Document::Group(_))) {

@@ -24,9 +24,9 @@ use rustc_hash::FxHashSet;
 
 use self::groups::Groups;
 use self::kubernetes::{Collector, Kubernetes};
-use self::recordings::{Recordings, Sorter, TextForm};
+use self::recordings::{Recordings, Sorter};
 pub use self::reread::Edited;
-use self::table::{Flow, recognise_with};
+use self::table::{Flow, recognise};
 use self::unseen::Unseen;
 use crate::model::gap::{Cause, Gap};
 use crate::model::time::Time;
@@ -37,7 +37,7 @@ use crate::settings::layer::Layer;
 use crate::settings::priorities::Priorities;
 use crate::settings::scenario::Scenario;
 use crate::settings::variables::Variables;
-use crate::source::{Doc, Error, File, Notice, Origin, Result, Sym, read_chunks};
+use crate::source::{Doc, Error, File, Notice, Oddities, Origin, Result, Sym, read_chunks};
 
 /// Lists of lists are rare even two deep.
 const MAX_LIST_DEPTH: usize = 8;
@@ -112,8 +112,6 @@ enum Document {
     Surrounding(Box<surroundings::Surrounding>),
     Warning(Box<Notice>),
     Descheduler(Box<descheduler::Found>),
-    /// A recording that is neither JSON nor YAML.
-    Text(Arc<File>, TextForm),
     Recording(Origin),
     Paste(Box<pasted::Paste>),
     Gap(Box<Gap>),
@@ -196,26 +194,19 @@ impl Reader {
 
     /// Reads a document that is written inside another.
     pub fn read_doc(&mut self, doc: &Doc<'_>) -> Result<()> {
-        recognise_with(doc, None, self.namespace, &self.rest.kinds, 0)?
-            .into_iter()
-            .for_each(|document| self.add(document));
+        recognise(doc, None, self.namespace, &self.rest.kinds, 0)?.into_iter().for_each(|document| self.add(document));
         Ok(())
     }
 
     pub fn read(&mut self, files: &[Arc<File>]) -> Result<()> {
         let mut structured = Vec::new();
         for file in files {
-            let (documents, flow) = table::recognise_text(file)?;
+            let (documents, flow) = table::recognise_file(file, self.sorter.as_mut())?;
             if documents.iter().any(|document| matches!(document, Document::Group(_))) {
                 self.rest.group_files.push(file.clone());
             }
-            for document in documents {
-                match (document, &mut self.sorter) {
-                    (Document::Text(file, form), Some(sorter)) => sorter.take_text(&file, form)?,
-                    (document, _) => self.add(document),
-                }
-            }
-            if flow == Flow::Next && self.sorter.as_mut().is_none_or(|sorter| sorter.take_structured(file)) {
+            documents.into_iter().for_each(|document| self.add(document));
+            if flow == Flow::Next {
                 structured.push(file);
             }
         }
@@ -234,7 +225,6 @@ impl Reader {
             Document::Paste(paste) => self.read_paste(&paste),
             Document::Resource(resource) => self.resources.push(*resource),
             Document::Chart(chart) => self.charts.push(*chart),
-            Document::Text(file, _) => self.add(Document::Recording(Origin::text(&file, 0..0))),
             // The sorter has taken these.
             Document::Recording(_) if self.sorter.is_some() => {}
             Document::Other(kind) if kind == "Event" && self.sorter.is_some() => {}
@@ -249,11 +239,16 @@ impl Reader {
         }
     }
 
+    fn add_oddities(&mut self, Oddities { warnings, lost_objects }: Oddities) {
+        self.rest.warnings.extend(warnings);
+        self.rest.gaps.extend(lost_objects.iter().map(|origin| Gap::in_file(origin, Cause::RunTogether)));
+    }
+
     /// Such a file may also hold stray text, as `helm template` prints before its manifests.
     fn understands_some_of(&self, file: &Arc<File>) -> bool {
         let (namespace, kinds) = (self.namespace, &self.rest.kinds);
         let is_known = |doc: &Doc<'_>, list_kind| {
-            let documents = recognise_with(doc, list_kind, namespace, kinds, 0)?;
+            let documents = recognise(doc, list_kind, namespace, kinds, 0)?;
             Ok(documents.iter().any(|document| {
                 !matches!(document, Document::Unrecognised(_) | Document::Unseen(_) | Document::Chart(_))
             }))

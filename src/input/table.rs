@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
+use super::recordings::Sorter;
 use super::{
     Document, MAX_LIST_DEPTH, descheduler, groups, kubernetes, operators, pages, pasted, recordings, scenario,
     surroundings, unseen,
 };
 use crate::settings::kinds::KnownKind;
-use crate::source::{Doc, Error, Fields, File, Result, Sym};
+use crate::source::{Doc, Error, Fields, File, Origin, Result, Sym};
 
 enum Row {
     /// Sees a file before it is parsed. What no such row takes is JSON or YAML.
-    Text(fn(&Arc<File>, &mut Vec<Document>) -> Result<Flow>),
+    File(fn(&mut WholeFile<'_>, &mut Vec<Document>) -> Result<Flow>),
     /// Sees each object of a JSON or YAML file.
     Object(fn(&Object<'_, '_>, &mut Vec<Document>) -> Result<Flow>),
 }
@@ -22,6 +23,12 @@ pub(super) enum Flow {
     Taken,
     /// One object can matter to several readers: an eksctl config holds both groups and Fargate profiles.
     Next,
+}
+
+struct WholeFile<'a> {
+    file: &'a Arc<File>,
+    /// Only for a command that reads recordings.
+    sorter: Option<&'a mut Sorter>,
 }
 
 struct Object<'a, 'json> {
@@ -35,12 +42,11 @@ struct Object<'a, 'json> {
 }
 
 const READERS: &[Row] = &[
-    Row::Text(|file, found| Ok(take(found, groups::read_text(file)?.map(Document::group)))),
-    Row::Text(|file, found| Ok(take(found, pasted::read(file).map(|paste| Document::Paste(Box::new(paste)))))),
-    Row::Text(|file, found| {
-        Ok(take(found, recordings::text_form(file).map(|form| Document::Text(file.clone(), form))))
-    }),
-    Row::Text(|file, found| Ok(share(found, pages::of_lists(file).map(Document::gap)))),
+    Row::File(|it, found| Ok(take(found, groups::read_text(it.file)?.map(Document::group)))),
+    Row::File(|it, found| Ok(take(found, pasted::read(it.file).map(|paste| Document::Paste(Box::new(paste)))))),
+    Row::File(text_recording),
+    Row::File(|it, found| Ok(share(found, pages::of_lists(it.file).map(Document::gap)))),
+    Row::File(structured_recording),
     Row::Object(|it, found| Ok(share(found, pages::of_reply(&it.fields).map(Document::gap)))),
     Row::Object(list),
     // Whoever chose the files has read it already.
@@ -90,11 +96,11 @@ fn take(found: &mut Vec<Document>, document: Option<Document>) -> Flow {
 }
 
 /// `Flow::Next` means that the file is yet to be read as JSON or YAML.
-pub(super) fn recognise_text(file: &Arc<File>) -> Result<(Vec<Document>, Flow)> {
-    let mut found = Vec::new();
+pub(super) fn recognise_file(file: &Arc<File>, sorter: Option<&mut Sorter>) -> Result<(Vec<Document>, Flow)> {
+    let (mut whole, mut found) = (WholeFile { file, sorter }, Vec::new());
     for row in READERS {
-        if let Row::Text(read) = row
-            && read(file, &mut found)? == Flow::Taken
+        if let Row::File(read) = row
+            && read(&mut whole, &mut found)? == Flow::Taken
         {
             return Ok((found, Flow::Taken));
         }
@@ -102,13 +108,8 @@ pub(super) fn recognise_text(file: &Arc<File>) -> Result<(Vec<Document>, Flow)> 
     Ok((found, Flow::Next))
 }
 
-/// For a pasted snippet, which is read with the built-in kinds alone.
-pub(super) fn recognise(doc: &Doc<'_>, list_kind: Option<Sym>, namespace: Sym, depth: usize) -> Result<Vec<Document>> {
-    recognise_with(doc, list_kind, namespace, &[], depth)
-}
-
 /// `namespace` is for objects that name none, `kinds` are the config file's, and `depth` counts the lists around the document.
-pub(super) fn recognise_with(
+pub(super) fn recognise(
     doc: &Doc<'_>,
     list_kind: Option<Sym>,
     namespace: Sym,
@@ -153,9 +154,24 @@ fn items(
     }
     let mut found = Vec::new();
     for item in list.items()? {
-        found.extend(recognise_with(&item, kind, namespace, kinds, depth + 1)?);
+        found.extend(recognise(&item, kind, namespace, kinds, depth + 1)?);
     }
     Ok(found)
+}
+
+fn text_recording(whole: &mut WholeFile<'_>, found: &mut Vec<Document>) -> Result<Flow> {
+    let Some(form) = recordings::text_form(whole.file) else { return Ok(Flow::Next) };
+    match &mut whole.sorter {
+        Some(sorter) => sorter.take_text(whole.file, form)?,
+        None => found.push(Document::Recording(Origin::text(whole.file, 0..0))),
+    }
+    Ok(Flow::Taken)
+}
+
+/// A watch shows itself only across a whole file. Without a sorter, a later row lists a recording as not judged.
+fn structured_recording(whole: &mut WholeFile<'_>, _: &mut Vec<Document>) -> Result<Flow> {
+    let has_more = whole.sorter.as_mut().is_none_or(|sorter| sorter.take_structured(whole.file));
+    Ok(if has_more { Flow::Next } else { Flow::Taken })
 }
 
 fn list(object: &Object<'_, '_>, found: &mut Vec<Document>) -> Result<Flow> {

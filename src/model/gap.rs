@@ -58,6 +58,8 @@ pub enum Cause {
     Recording,
     NotARecording,
     UnreadEntries,
+    /// Objects share one map, where the later one's fields replace the earlier one's.
+    RunTogether,
     DescribedPod,
     DescribedNode,
     MorePages,
@@ -90,12 +92,19 @@ pub enum Cause {
     NoPriorities,
     OnlyDaemonPods,
     NoNamespaces,
+    NoPriorityClass,
     NoNodes {
         pods: usize,
     },
 
     GroupFact(Unknown, Supply),
     ManagedGroup(Supply),
+    AssumedSizes {
+        min: u32,
+        max: u32,
+    },
+    /// Something puts one of the autoscaler's tags on a group that nothing defines.
+    OnlyTagged,
     InstanceType(Sym, Catalogue),
     /// A setting that shapes a group's nodes, by the name that its tool gives it.
     NodeSetting(Sym),

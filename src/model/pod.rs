@@ -171,6 +171,8 @@ pub struct PodClass {
 
     pub priority: i32,
     pub priority_class: Option<Sym>,
+    /// That class is not in the input.
+    pub is_priority_assumed: bool,
     pub never_preempts: bool,
     pub grace_period: Seconds,
     /// The longest initial delay of a readiness or startup probe.

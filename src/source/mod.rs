@@ -30,5 +30,5 @@ pub use files::{Files, read_file};
 pub use origin::{Origin, Place};
 pub use rendered::{split_by_source, top_level_text};
 pub(crate) use schema::schema_as;
-pub use split::{Chunk, LARGE, Stream, read_chunks, split, split_by_guess, split_stream};
+pub use split::{Chunk, LARGE, Oddities, Stream, read_chunks, split, split_by_guess, split_stream};
 pub use sym::{ByAddress, Sym};

@@ -19,6 +19,8 @@ pub(super) struct Repeat {
     range: Range<usize>,
     /// One of each field's overridden members has this.
     pub warning: Option<Notice>,
+    /// Where the later `kind` is, if the map's `metadata` or `items` is repeated too, so that a whole object is lost.
+    pub lost_object: Option<Origin>,
 }
 
 struct Member<'a> {
@@ -109,6 +111,7 @@ fn may_repeat(members: &[Member<'_>]) -> bool {
 }
 
 fn add_repeats(members: &[Member<'_>], map: impl Fn() -> Origin, repeats: &mut Vec<Repeat>) {
+    let is_repeated = |key: &str| members.iter().filter(|member| member.key == key).count() > 1;
     let mut later: FxHashMap<&str, usize> = FxHashMap::default();
     for (at, Member { key, start }) in members.iter().enumerate().rev() {
         let count = later.entry(key).or_default();
@@ -117,7 +120,9 @@ fn add_repeats(members: &[Member<'_>], map: impl Fn() -> Origin, repeats: &mut V
                 let message = format!("{key:?} is given more than once; as in kubectl, only this last value counts");
                 Notice::at(&map().key(&**key), message).help("merge the values, or delete the earlier one")
             });
-            repeats.push(Repeat { range: *start..members[at + 1].start, warning });
+            let is_lost = *count == 1 && key == "kind" && (is_repeated("metadata") || is_repeated("items"));
+            let lost_object = is_lost.then(|| map().key("kind"));
+            repeats.push(Repeat { range: *start..members[at + 1].start, warning, lost_object });
         }
         *count += 1;
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::document::Document;
 use super::{azure, eksctl};
+use crate::model::gap::{Cause, Gap, Subject};
 use crate::model::group::{Format, ManagedTaint, NodeGroup, Sourced, Tag, Unknown};
 use crate::model::resources::Resource;
 use crate::source::{Error, Notice, Result, Sym};
@@ -54,20 +55,15 @@ impl Merged {
         if self.supply(summary, warnings) {
             return;
         }
-        let NodeGroup { name, min, max, origin, .. } = &summary.group;
-        if summary.sizes[..2].contains(&None) {
-            let message = format!("the sizes of group \"{name}\" are not in the input; {min} to {max} is assumed");
-            warnings.push(Notice::at(origin, message).help("add min_size and max_size to the output"));
-        }
-        self.0.push((position, summary.group.clone()));
+        let has_assumed_sizes = summary.sizes[..2].contains(&None);
+        self.0.push((position, NodeGroup { has_assumed_sizes, ..summary.group.clone() }));
     }
 
     /// Adds a tag that one source puts on an ASG which another defines.
-    pub fn add_tag(&mut self, asg: Sym, tag: Tag, warnings: &mut Vec<Notice>) {
+    pub fn add_tag(&mut self, asg: Sym, tag: Tag, gaps: &mut Vec<Gap>) {
         match self.0.iter_mut().find(|(_, group)| group.cloud_name() == asg) {
             Some((_, group)) => group.set_tag(tag),
-            None => warnings
-                .push(Notice::at(&tag.origin, format!("this tag is for ASG \"{asg}\", which is not in the input"))),
+            None => gaps.push(Gap::at(&tag.origin, Cause::OnlyTagged, Subject::Group(asg))),
         }
     }
 
@@ -125,9 +121,17 @@ fn is_same(a: &NodeGroup, b: &NodeGroup) -> bool {
 
 fn absorb(known: &mut NodeGroup, other: &NodeGroup, [min, max]: [Option<u32>; 2], warnings: &mut Vec<Notice>) {
     let mut conflicts = Vec::new();
-    for (what, first, second) in [("minimum size", known.min, min), ("maximum size", known.max, max)] {
-        conflicts
-            .extend(second.filter(|second| *second != first).map(|second| format!("{what} ({first} or {second})")));
+    if known.has_assumed_sizes && !other.has_assumed_sizes {
+        known.min = min.unwrap_or(known.min);
+        known.max = max.unwrap_or(known.max).max(known.min);
+        known.size = known.size.clamp(known.min, known.max);
+        known.has_assumed_sizes = max.is_none();
+    } else if !other.has_assumed_sizes {
+        for (what, first, second) in [("minimum size", known.min, min), ("maximum size", known.max, max)] {
+            if let Some(second) = second.filter(|second| *second != first) {
+                conflicts.push(format!("{what} ({first} or {second})"));
+            }
+        }
     }
     for fact in [Unknown::InstanceTypes, Unknown::Zones, Unknown::Tags, Unknown::Labels, Unknown::Taints] {
         if other.is_unknown(fact) {

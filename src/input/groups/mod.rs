@@ -162,12 +162,12 @@ pub fn assemble(mut parts: Vec<Part>, warnings: &mut Vec<Notice>) -> Result<Grou
     let link = |side, added: &[NodeGroup], warnings: &mut Vec<Notice>| {
         link(&parts, &replies, &terraform, &instance_types, side, added, warnings)
     };
-    let groups = link(Side::After, &[], warnings)?;
-    let mut gaps = terraform.gaps();
+    let (groups, mut gaps) = link(Side::After, &[], warnings)?;
+    gaps.extend(terraform.gaps());
     gaps.append(&mut evaluated.gaps);
     let before = terraform.has_plan().then(|| {
         let added: Vec<_> = groups.iter().filter(|group| terraform.adds(group)).cloned().collect();
-        link(Side::Before, &added, &mut Vec::new())
+        link(Side::Before, &added, &mut Vec::new()).map(|(groups, _)| groups)
     });
     let written_version = parts.iter().find_map(|part| match part {
         Part::Eksctl(config) => config.version.clone(),
@@ -208,7 +208,7 @@ fn link(
     side: Side,
     added: &[NodeGroup],
     warnings: &mut Vec<Notice>,
-) -> Result<Vec<NodeGroup>> {
+) -> Result<(Vec<NodeGroup>, Vec<Gap>)> {
     let (mut merged, mut loose_tags) = (merge::Merged::default(), Vec::new());
     let mut in_turn: Vec<_> = parts.iter().enumerate().collect();
     in_turn.sort_by_key(|(_, part)| match part {
@@ -253,7 +253,8 @@ fn link(
             | Part::MachineType(_) => {}
         }
     }
-    loose_tags.into_iter().for_each(|(asg, tag)| merged.add_tag(asg, tag, warnings));
+    let mut gaps = Vec::new();
+    loose_tags.into_iter().for_each(|(asg, tag)| merged.add_tag(asg, tag, &mut gaps));
     let mut groups = merged.in_order();
     azure::complete(&mut groups, warnings);
     for part in parts {
@@ -261,7 +262,7 @@ fn link(
             groups.iter_mut().for_each(|group| settings.apply(group));
         }
     }
-    Ok(groups)
+    Ok((groups, gaps))
 }
 
 fn kops_objects(parts: &[Part]) -> Vec<&kops::Object> {

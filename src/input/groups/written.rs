@@ -33,6 +33,11 @@ pub fn count(fields: &Fields<'_>, key: &str, assumed: u32, problems: &mut Vec<No
     }
 }
 
+/// Whether a variable stands for one of these members.
+pub fn has_variable(fields: &Fields<'_>, keys: &[&str]) -> bool {
+    keys.iter().any(|key| fields.text(key).is_some_and(|text| is_variable(&text)))
+}
+
 /// A map of labels, less those with a variable in them, which are noted as unknown in `data`.
 pub fn labels(fields: &Fields<'_>, key: &str, data: &mut UserData) -> Result<Vec<Tag>> {
     let mut known = Vec::new();

@@ -13,7 +13,7 @@ use crate::model::pod::*;
 use crate::model::resources::{Resource, Resources};
 use crate::model::taint::{self, Effect, Toleration};
 use crate::source::lenient::Int;
-use crate::source::{Notice, Origin, Sym};
+use crate::source::{Origin, Sym};
 
 /// The objects that admission consults.
 #[derive(Clone, Default)]
@@ -34,13 +34,7 @@ impl Admission {
     }
 
     /// `pod_name` is that of one such pod in the input.
-    pub fn admit(
-        &self,
-        template: &Template,
-        origin: &Origin,
-        pod_name: Option<Sym>,
-        warnings: &mut Vec<Notice>,
-    ) -> PodClass {
+    pub fn admit(&self, template: &Template, origin: &Origin, pod_name: Option<Sym>) -> PodClass {
         let (spec, mut class) = (&template.spec, template.unadmitted(origin));
         class.ports = template.host_ports(origin, spec.host_network.0);
         let namespace_defaults = if template.was_admitted { None } else { self.default_requests.get(&class.namespace) };
@@ -70,7 +64,7 @@ impl Admission {
             self.add_request(&mut class, spec);
         }
         if spec.priority.is_none() {
-            self.apply_priority(&mut class, warnings);
+            self.apply_priority(&mut class);
         }
         class.total_requests();
         if !class.from_dump {
@@ -127,7 +121,7 @@ impl Admission {
         }
     }
 
-    fn apply_priority(&self, class: &mut PodClass, warnings: &mut Vec<Notice>) {
+    fn apply_priority(&self, class: &mut PodClass) {
         let system = |value| Some(PriorityClass { value, ..PriorityClass::default() });
         let found = match class.priority_class.map(Sym::as_str) {
             None => {
@@ -135,12 +129,9 @@ impl Admission {
             }
             Some("system-node-critical") => system(SYSTEM_NODE_CRITICAL),
             Some("system-cluster-critical") => system(SYSTEM_CLUSTER_CRITICAL),
-            Some(name) => self.priority_classes.get(&name.into()).copied().or_else(|| {
-                let message = format!("PriorityClass \"{name}\" is not in the input; its pods are given priority 0");
-                warnings.push(Notice::at(&class.spec_origin("priorityClassName"), message));
-                None
-            }),
+            Some(name) => self.priority_classes.get(&name.into()).copied(),
         };
+        class.is_priority_assumed = class.priority_class.is_some() && found.is_none();
         if let Some(found) = found {
             class.priority = found.value;
             class.never_preempts |= found.never_preempts;

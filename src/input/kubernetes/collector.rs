@@ -229,7 +229,7 @@ impl Collector {
             active[*template] += u32::from(!pod.status.phase.is_terminal() && pod.status.deleted.is_none());
         }
         let admit = |(template, (at, origin)): (Template, (usize, Origin))| {
-            let class = admission.admit(&template, &origin, names[at], &mut self.warnings);
+            let class = admission.admit(&template, &origin, names[at]);
             match queue_of(&class) {
                 Some(queue) if !class.from_dump => {
                     admission.extensions.queues.admit(class, queue.value, &queue.origin).0
@@ -247,7 +247,7 @@ impl Collector {
                     format!("the workloads ask for more than our limit of {MAX_PODS} pods"),
                 ));
             }
-            objects.workloads.push(workload(admission, meta, origin, written, &mut self.warnings));
+            objects.workloads.push(workload(admission, meta, origin, written));
         }
         if objects.workloads.iter().any(|workload| workload.role.is_some()) {
             roles::link(&mut objects.workloads, &mut classes, &active);
@@ -307,13 +307,7 @@ fn put<T>(list: &mut Vec<T>, at: Option<usize>, item: T) {
     }
 }
 
-fn workload(
-    admission: &Admission,
-    meta: Meta,
-    origin: Origin,
-    written: workload::Written,
-    warnings: &mut Vec<Notice>,
-) -> Workload {
+fn workload(admission: &Admission, meta: Meta, origin: Origin, written: workload::Written) -> Workload {
     let id = Id { namespace: meta.namespace, name: meta.name() };
     let workload::Written {
         kind,
@@ -336,7 +330,7 @@ fn workload(
     template.namespace = id.namespace;
     let owner = Owner { kind: direct_owner, name: id.name, built_in: true };
     template.owner = Some(role.as_ref().map_or(owner, |role| role.pod_owner(id.name)));
-    let mut class = admission.admit(&template, &template_origin, None, warnings);
+    let mut class = admission.admit(&template, &template_origin, None);
     class.gaps.extend(role.iter().flat_map(|role| &role.gaps).cloned());
     let named =
         || Some(Sourced::new(meta.labels.text(QUEUE_LABEL)?.into(), &origin.keys("metadata.labels").key(QUEUE_LABEL)));

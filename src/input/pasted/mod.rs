@@ -14,7 +14,7 @@ use super::recordings::{Aged, status};
 use super::table::recognise;
 use super::{Document, Reader};
 use crate::model::gap::{Cause, Gap};
-use crate::source::{Chunk, Doc, File, Notice, Origin, Result};
+use crate::source::{Chunk, Doc, File, Notice, Oddities, Origin, Result};
 
 /// A file shows that it is pasted text within this many bytes.
 const OPENING: usize = 1 << 20;
@@ -101,11 +101,13 @@ impl Reader {
             sorter.take_paste(paste);
         }
         let (mut has_objects, mut recording) = (false, None);
+        let (namespace, kinds, mut oddities) = (self.namespace, self.rest.kinds.clone(), Oddities::default());
+        let read = |doc: &Doc<'_>| recognise(doc, None, namespace, &kinds, 0);
         for section in &paste.sections {
-            let namespace = self.namespace;
-            let read = |doc: &Doc<'_>| recognise(doc, None, namespace, 0);
             match section {
-                Section::Document(chunk) => has_objects |= self.add_snippet(chunk.read(read), chunk.start()),
+                Section::Document(chunk) => {
+                    has_objects |= self.add_snippet(chunk.read_and_warn(&mut oddities, read), chunk.start())
+                }
                 Section::Described(object) => has_objects |= self.add_snippet(read(&object.doc()), &object.origin),
                 // In a replay the node enters at its own time, and these pods have none.
                 Section::Listed(_) if self.sorter.is_some() => {}
@@ -122,6 +124,7 @@ impl Reader {
                 Section::Unread(origin) => self.add(Document::gap(Gap::in_file(origin, Cause::UnreadEntries))),
             }
         }
+        self.add_oddities(oddities);
         match recording {
             Some(origin) if !has_objects => self.add(Document::Recording(origin)),
             _ if has_objects || self.sorter.is_some() => {}

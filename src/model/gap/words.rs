@@ -68,6 +68,11 @@ impl Cause {
                 "some of it, from here on, was not understood and may tell more",
                 "read that part yourself, or give it whole and as it was printed",
             ),
+            Self::RunTogether => words(
+                "run-together",
+                "objects run together here, and only the last was read",
+                "put a --- line between them, or start each item of a list with a dash",
+            ),
             Self::DescribedPod => words(
                 "described-pod",
                 "kubectl describe does not show a pod's affinity",
@@ -173,6 +178,11 @@ impl Cause {
                 "it goes by labels, but no Namespace is in the input, so namespaces are taken to have none",
                 "add the output of: kubectl get namespaces -o json",
             ),
+            Self::NoPriorityClass => words(
+                "no-priority-class",
+                "it is not in the input, so its pods are given priority 0",
+                "add the output of: kubectl get priorityclasses -o json",
+            ),
             Self::NoNodes { pods } => words(
                 "no-nodes",
                 &format!(
@@ -194,6 +204,16 @@ impl Cause {
             Self::ManagedGroup(supply) => {
                 words("managed-group", "the input does not show its managed node group", supply.step())
             }
+            Self::AssumedSizes { min, max } => words(
+                "assumed-sizes",
+                &format!("the input does not show its sizes, so {min} to {max} is assumed"),
+                "add a NodeGroup document of the group's name with its min and max",
+            ),
+            Self::OnlyTagged => words(
+                "only-tagged",
+                "the input tags it for the autoscaler, and does not define it",
+                "add the output of: aws autoscaling describe-auto-scaling-groups",
+            ),
             Self::InstanceType(name, catalogue) => words(
                 "instance-type",
                 &format!("instance type {name} is not in fromzero's table"),

@@ -177,6 +177,8 @@ pub struct NodeGroup {
     pub origin: Origin,
     pub min: u32,
     pub max: u32,
+    /// The input does not show one of those two.
+    pub has_assumed_sizes: bool,
     /// The desired size.
     pub size: u32,
     /// In the order that the ASG lists them.

@@ -20,6 +20,14 @@ pub struct Chunk {
     pub(super) missing_separator: Option<Origin>,
 }
 
+/// What was odd about the text of some chunks.
+#[derive(Default)]
+pub struct Oddities {
+    pub warnings: Vec<Notice>,
+    /// Where an object's fields replace those of another in the same map.
+    pub lost_objects: Vec<Origin>,
+}
+
 impl Chunk {
     pub(super) fn new(file: &Arc<File>, range: Range<usize>, syntax: Syntax, list_kind: Option<Sym>) -> Self {
         Self { origin: Origin::root(file, range, syntax), list_kind, is_guessed: false, missing_separator: None }
@@ -40,21 +48,24 @@ impl Chunk {
 
     /// Parses the chunk and lends it to `read`. Of a repeated field, `read` sees only the last value.
     pub fn read<T>(&self, read: impl FnOnce(&Doc<'_>) -> Result<T>) -> Result<T> {
-        self.read_and_warn(&mut Vec::new(), read)
+        self.read_and_warn(&mut Oddities::default(), read)
     }
 
     /// As `read`, and says what was odd about the text.
-    pub fn read_and_warn<T>(&self, warnings: &mut Vec<Notice>, read: impl FnOnce(&Doc<'_>) -> Result<T>) -> Result<T> {
+    pub fn read_and_warn<T>(&self, odd: &mut Oddities, read: impl FnOnce(&Doc<'_>) -> Result<T>) -> Result<T> {
         let mut json = self.json()?;
         if let Some(line) = &self.missing_separator {
             let message =
                 "a second object starts here with no --- line; both were read, but kubectl would see only one";
-            warnings.push(Notice::at(line, message).help("add a --- line above this one"));
+            odd.warnings.push(Notice::at(line, message).help("add a --- line above this one"));
         }
         let repeated = repeats::find(&json, &self.origin);
         if !repeated.is_empty() {
             json = Cow::Owned(repeats::remove(&json, &repeated));
-            warnings.extend(repeated.into_iter().filter_map(|repeat| repeat.warning));
+            for repeat in repeated {
+                odd.warnings.extend(repeat.warning);
+                odd.lost_objects.extend(repeat.lost_object);
+            }
         }
         read(&Doc::new(&json, self.origin.clone()))
     }

@@ -8,7 +8,7 @@ mod yaml;
 
 use std::sync::Arc;
 
-pub use self::chunk::Chunk;
+pub use self::chunk::{Chunk, Oddities};
 pub use self::guess::{LARGE, read_chunks, split_by_guess};
 pub use self::json::{Stream, split_stream};
 use self::json::{split_json, split_wrapped};

@@ -3,18 +3,14 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::Chunk;
 use crate::source::origin::Syntax;
 use crate::source::{File, Origin};
 
-/// The top-level keys that show where an object starts.
-#[derive(Clone, Copy, PartialEq)]
-enum Key {
-    ApiVersion,
-    Kind,
-    /// What makes an object of the two above: `metadata`, a list's `items` or a NodeGroup's `name`.
-    Body,
-}
+/// What makes an object of a `kind`: `metadata`, a list's `items` or a NodeGroup's `name`.
+const BODIES: [&str; 3] = ["metadata", "items", "name"];
 
 /// Each line of a part of `text`, with where it starts.
 pub(super) fn lines(text: &str, part: Range<usize>) -> impl Iterator<Item = (usize, &str)> {
@@ -58,35 +54,59 @@ pub(super) fn split_yaml(file: &Arc<File>) -> Vec<Chunk> {
     chunks
 }
 
-fn key_of(line: &str) -> Option<Key> {
-    if line.starts_with(' ') {
+/// The top-level key that a line starts with.
+fn key_of(line: &str) -> Option<&str> {
+    if line.starts_with([' ', '\t', '-', '#']) {
         return None;
     }
-    match line.split_once(':')?.0.trim_end().trim_matches(['"', '\'']) {
-        "apiVersion" => Some(Key::ApiVersion),
-        "kind" => Some(Key::Kind),
-        "metadata" | "items" | "name" => Some(Key::Body),
-        _ => None,
-    }
+    Some(line.split_once(':')?.0.trim_end().trim_matches(['"', '\'']))
 }
 
 /// One document holds several objects after `cat a.yaml b.yaml`, or two runs of `kubectl get -o yaml >> dump.yaml`.
-/// It is cut only between whole objects, since a chart may repeat `kind` alone.
-fn add_objects(file: &Arc<File>, document: Range<usize>, keys: &[(usize, Key)], chunks: &mut Vec<Chunk>) {
-    let last = |wanted: Key| keys.iter().rposition(|(_, key)| *key == wanted);
-    let last_start = last(Key::Kind).min(last(Key::Body));
-    let (mut start, mut missing_separator, mut seen) = (document.start, None, Vec::new());
-    for (index, &(at, key)) in keys.iter().enumerate() {
-        let precedes_kind = keys.get(index + 1).is_some_and(|(_, next)| *next == Key::Kind);
-        let opens_object = key == Key::Kind || (key == Key::ApiVersion && (seen.contains(&key) || precedes_kind));
-        if opens_object && seen.contains(&Key::Kind) && seen.contains(&Key::Body) && Some(index) <= last_start {
+fn add_objects(file: &Arc<File>, document: Range<usize>, keys: &[(usize, &str)], chunks: &mut Vec<Chunk>) {
+    let (mut start, mut missing_separator) = (document.start, None);
+    if keys.iter().filter(|(_, key)| *key == "kind").count() > 1 {
+        for index in later_objects(&keys.iter().map(|(_, key)| *key).collect::<Vec<_>>()) {
+            let at = keys[index].0;
             chunks.push(Chunk { missing_separator, ..Chunk::new(file, start..at, Syntax::Yaml, None) });
             (start, missing_separator) = (at, Some(Origin::text(file, at..at)));
-            seen.clear();
-        }
-        if !seen.contains(&key) {
-            seen.push(key);
         }
     }
     chunks.push(Chunk { missing_separator, ..Chunk::new(file, start..document.end, Syntax::Yaml, None) });
+}
+
+/// The positions of the keys that open an object after a whole one. A chart may repeat any field alone.
+fn later_objects(keys: &[&str]) -> Vec<usize> {
+    // For each position, whether the keys from there on make whole objects, each ending where a key repeats.
+    let mut are_objects = vec![true; keys.len() + 1];
+    let (mut next, mut end, mut kind, mut body) = (FxHashMap::default(), keys.len(), keys.len(), keys.len());
+    let mut last_start = None;
+    for (index, &key) in keys.iter().enumerate().rev() {
+        end = end.min(next.insert(key, index).unwrap_or(end));
+        if key == "kind" {
+            kind = index;
+        } else if BODIES.contains(&key) {
+            body = index;
+        }
+        are_objects[index] = kind.max(body) < end && are_objects[end];
+        if kind.max(body) < keys.len() {
+            last_start = last_start.or(Some(index));
+        }
+    }
+    let (mut starts, mut seen) = (Vec::new(), FxHashSet::default());
+    for (index, &key) in keys.iter().enumerate() {
+        let opens_object = match key {
+            "kind" => true,
+            "apiVersion" if seen.contains(key) => true,
+            "apiVersion" => keys.get(index + 1) == Some(&"kind") && (are_objects[index] || !are_objects[index + 1]),
+            _ => seen.contains(key) && are_objects[index],
+        };
+        let follows_one = seen.contains("kind") && BODIES.iter().any(|body| seen.contains(body));
+        if opens_object && follows_one && Some(index) <= last_start {
+            starts.push(index);
+            seen.clear();
+        }
+        seen.insert(key);
+    }
+    starts
 }

@@ -146,6 +146,7 @@ impl Entry {
             exclusion: max.is_none().then_some(Exclusion::NoSizeAnnotations),
             min: max.map_or(size, |_| min.unwrap_or(0)),
             max: max.unwrap_or(size),
+            has_assumed_sizes: written::has_variable(&annotations, &[MIN_SIZE, MAX_SIZE]),
             size,
             ..NodeGroup::default()
         };

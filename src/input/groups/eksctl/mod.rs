@@ -205,6 +205,7 @@ fn set_sizes(group: &mut NodeGroup, item: &Fields<'_>, is_managed: bool, problem
     group.min = min.or(desired).unwrap_or(DEFAULT_SIZE);
     group.size = desired.unwrap_or(group.min);
     let max = written::count(item, "maxSize", DEFAULT_MAX.max(group.size), problems)?;
+    group.has_assumed_sizes = written::has_variable(item, &["minSize", "maxSize"]);
     // EKS takes no maximum below 1.
     group.max = max.unwrap_or(group.size.max(is_managed.into()));
     aws::check_sizes(group)?;

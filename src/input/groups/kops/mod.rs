@@ -177,6 +177,7 @@ fn instance_group(metadata: &Fields<'_>, spec: &Fields<'_>) -> Result<InstanceGr
         exclusion: is_off.then_some(Exclusion::KopsAutoscaleOff),
         min,
         max,
+        has_assumed_sizes: written::has_variable(spec, &["minSize", "maxSize"]),
         size: min,
         instance_types,
         requirements,

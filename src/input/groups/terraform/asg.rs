@@ -6,15 +6,15 @@ use super::{launch, tags};
 use crate::input::groups::aws::{self, Launch};
 use crate::input::groups::document::DEFAULT_MAX;
 use crate::model::group::{Format, NodeGroup, Sourced, Unknown};
-use crate::source::{Notice, Result, Sym};
+use crate::source::{Result, Sym};
 
-pub fn read<'a>(scope: &Scope<'a>, asg: &'a Instance, warnings: &mut Vec<Notice>) -> Result<(NodeGroup, Launch)> {
+pub fn read<'a>(scope: &Scope<'a>, asg: &'a Instance) -> Result<(NodeGroup, Launch)> {
     let value = scope.value(asg);
     let mut group = named(scope, asg, value.get("name").text(), Format::TerraformAsg);
     if group.address == Some(group.name) {
         group.asg_name_prefix = value.get("name_prefix").text();
     }
-    set_sizes(&mut group, &value, "desired_capacity", warnings)?;
+    set_sizes(&mut group, &value, "desired_capacity")?;
     aws::suspend(&mut group, &value.get("suspended_processes").names());
     for listed in [value.get("tag"), value.get("tags")] {
         if listed.is_unknown() {
@@ -59,18 +59,12 @@ pub fn named<'a>(scope: &Scope<'a>, resource: &'a Instance, name: Option<Sym>, f
     }
 }
 
-pub fn set_sizes(group: &mut NodeGroup, holder: &Value<'_>, desired: &str, warnings: &mut Vec<Notice>) -> Result<()> {
+pub fn set_sizes(group: &mut NodeGroup, holder: &Value<'_>, desired: &str) -> Result<()> {
     let (min, max) = (holder.get("min_size").number()?, holder.get("max_size").number()?);
     group.min = min.unwrap_or(0);
     group.size = holder.get(desired).number()?.unwrap_or(group.min);
     group.max = max.unwrap_or(DEFAULT_MAX.max(group.size).max(group.min));
-    if min.is_none() || max.is_none() {
-        let NodeGroup { name, min, max, origin, .. } = &group;
-        let is_of_source = ["min_size", "max_size"].iter().any(|key| holder.get(key).partial().is_some());
-        let why = if is_of_source { "are not in the source" } else { "are known only after apply" };
-        let message = format!("the sizes of group \"{name}\" {why}; {min} to {max} is assumed");
-        warnings.push(Notice::at(origin, message));
-    }
+    group.has_assumed_sizes = min.is_none() || max.is_none();
     aws::check_sizes(group)?;
     // AWS moves the desired size into new bounds, while a plan that ignores changes to it still shows the old one.
     group.size = group.size.clamp(group.min, group.max);

@@ -10,7 +10,7 @@ use crate::model::resources::{NVIDIA_GPU, Resource};
 use crate::model::taint::{Effect, Taint};
 use crate::provider::azure::PROFILE;
 use crate::settings::version::minor_of;
-use crate::source::{Error, Notice, Result, Sym};
+use crate::source::{Error, Result, Sym};
 
 /// The keys of `auto_scaler_profile` that are not their flag's name with underscores.
 const RENAMED: &[(&str, &str)] = &[
@@ -57,17 +57,17 @@ impl Block<'_, '_> {
     }
 }
 
-pub fn read_all<'a>(scope: &Scope<'a>, warnings: &mut Vec<Notice>) -> Result<Vec<NodeGroup>> {
+pub fn read_all<'a>(scope: &Scope<'a>) -> Result<Vec<NodeGroup>> {
     let whole = |resource: &'a Instance| Block { scope, resource, value: scope.value(resource), pointer: "" };
     let managed = |kinds: &'static [&'static str]| scope.of_kind(kinds).filter(|one| !one.address.is_data);
     let mut groups = Vec::new();
     for cluster in managed(&[kind::AKS_CLUSTER]) {
         let value = scope.value(cluster).block("default_node_pool");
         let block = Block { value, pointer: "/default_node_pool/0", ..whole(cluster) };
-        groups.push(pool(&block, Some(scope.value(cluster)), warnings)?);
+        groups.push(pool(&block, Some(scope.value(cluster)))?);
     }
     for resource in managed(&[kind::AKS_POOL]) {
-        groups.push(pool(&whole(resource), cluster_of(scope, resource).map(|one| scope.value(one)), warnings)?);
+        groups.push(pool(&whole(resource), cluster_of(scope, resource).map(|one| scope.value(one)))?);
     }
     for resource in managed(kind::SCALE_SETS) {
         groups.push(scale_set(&whole(resource))?);
@@ -93,7 +93,7 @@ fn minor(version: &Value<'_>) -> Option<Sourced<u8>> {
     Some(Sourced::new(minor_of(version.raw()?)?, &version.origin()))
 }
 
-fn pool<'a>(block: &Block<'a, '_>, cluster: Option<Value<'a>>, warnings: &mut Vec<Notice>) -> Result<NodeGroup> {
+fn pool<'a>(block: &Block<'a, '_>, cluster: Option<Value<'a>>) -> Result<NodeGroup> {
     let (value, is_default_pool) = (&block.value, !block.pointer.is_empty());
     let name = value.get("name").text();
     let mut group = asg::named(block.scope, block.resource, name, Format::TerraformAzure);
@@ -107,7 +107,7 @@ fn pool<'a>(block: &Block<'a, '_>, cluster: Option<Value<'a>>, warnings: &mut Ve
     group.set_unknown(Unknown::Labels, block.is_hidden("node_labels"));
     let hides_taints = ["node_taints", "priority", "only_critical_addons_enabled"].iter().any(|it| block.is_hidden(it));
     group.set_unknown(Unknown::Taints, hides_taints);
-    let limits = limits(block, &group, warnings)?;
+    let limits = limits(block, &mut group)?;
     group.size = value.get("node_count").number()?.or(limits.map(|(min, _)| min)).unwrap_or(1);
 
     let of_cluster = |key: &str| cluster.as_ref().map(|cluster| cluster.get(key));
@@ -138,7 +138,7 @@ fn pool<'a>(block: &Block<'a, '_>, cluster: Option<Value<'a>>, warnings: &mut Ve
 }
 
 /// None where autoscaling is off.
-fn limits(block: &Block<'_, '_>, group: &NodeGroup, warnings: &mut Vec<Notice>) -> Result<Option<(u32, u32)>> {
+fn limits(block: &Block<'_, '_>, group: &mut NodeGroup) -> Result<Option<(u32, u32)>> {
     // The second is the name in azurerm 3.
     if !["auto_scaling_enabled", "enable_auto_scaling"].iter().any(|key| block.is(key, "true") || block.is_hidden(key))
     {
@@ -147,10 +147,7 @@ fn limits(block: &Block<'_, '_>, group: &NodeGroup, warnings: &mut Vec<Notice>) 
     let min = block.value.get("min_count").number()?.unwrap_or(0);
     let stated = block.value.get("max_count").number()?;
     let max = stated.unwrap_or(DEFAULT_MAX.max(min));
-    if stated.is_none() || block.is_hidden("min_count") {
-        let message = format!("the sizes of group \"{}\" are not in the input; {min} to {max} is assumed", group.name);
-        warnings.push(Notice::at(&group.origin, message));
-    }
+    group.has_assumed_sizes = stated.is_none() || block.is_hidden("min_count");
     Ok(Some((min, max)))
 }
 

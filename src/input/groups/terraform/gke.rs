@@ -198,11 +198,8 @@ fn set_sizes(group: &mut NodeGroup, pool: &Value<'_>, warnings: &mut Vec<Notice>
         (None, Some(max)) => (in_all_zones(limits.get("min_node_count"))?.unwrap_or(0), max),
         (None, None) if ["max_node_count", "total_max_node_count"].iter().any(|key| limits.get(key).is_unknown()) => {
             let min = in_all_zones(limits.get("min_node_count"))?.unwrap_or(0);
-            let max = DEFAULT_MAX.max(size).max(min);
-            let message =
-                format!("the sizes of pool \"{}\" are not in the input; {min} to {max} is assumed", group.name);
-            warnings.push(Notice::at(&group.origin, message));
-            (min, max)
+            group.has_assumed_sizes = true;
+            (min, DEFAULT_MAX.max(size).max(min))
         }
         (None, None) => (size, size),
     };

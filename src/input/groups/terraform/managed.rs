@@ -6,11 +6,11 @@ use super::{asg, cluster, launch};
 use crate::input::groups::aws::{self, Launch};
 use crate::model::group::{Format, Managed, ManagedTaint, NodeGroup, Sourced, Unknown};
 use crate::model::taint::Taint;
-use crate::source::{Notice, Origin, Result, Sym};
+use crate::source::{Origin, Result, Sym};
 
 const DEFAULT_TYPE: &str = "t3.medium";
 
-pub fn read<'a>(scope: &Scope<'a>, resource: &'a Instance, warnings: &mut Vec<Notice>) -> Result<(NodeGroup, Launch)> {
+pub fn read<'a>(scope: &Scope<'a>, resource: &'a Instance) -> Result<(NodeGroup, Launch)> {
     let value = scope.value(resource);
     let name = value.get("node_group_name").text();
     let mut group = asg::named(scope, resource, name, Format::TerraformNodeGroup);
@@ -19,7 +19,7 @@ pub fn read<'a>(scope: &Scope<'a>, resource: &'a Instance, warnings: &mut Vec<No
         (Some(name), _) => Some(format!("eks-{name}-").into()),
         (None, prefix) => prefix.map(|prefix| format!("eks-{prefix}").into()),
     };
-    asg::set_sizes(&mut group, &value.block("scaling_config"), "desired_size", warnings)?;
+    asg::set_sizes(&mut group, &value.block("scaling_config"), "desired_size")?;
     aws::set_zones(&mut group, scope.zones(resource, "subnet_ids"));
 
     let cluster = cluster::of(scope, resource);

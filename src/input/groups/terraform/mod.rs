@@ -118,7 +118,7 @@ impl<'a> Terraform<'a> {
         let mut read = Vec::new();
         for resource in &resources {
             let reader = if resource.address.kind == kind::ASG { asg::read } else { managed::read };
-            read.push(reader(&scope, resource, warnings)?);
+            read.push(reader(&scope, resource)?);
         }
         let mut groups: Vec<_> = read.iter_mut().map(|(group, _)| group).collect();
         let loose_tags = tags::attach(&scope, &resources, &mut groups, warnings);
@@ -129,7 +129,7 @@ impl<'a> Terraform<'a> {
         };
         let mut groups: Vec<_> = read.into_iter().map(finish).collect();
         groups.extend(gke::read_all(&scope, warnings)?);
-        groups.extend(azure::read_all(&scope, warnings)?);
+        groups.extend(azure::read_all(&scope)?);
         let version = scope.cluster_version();
         for group in &mut groups {
             group.cluster.root = run.root;

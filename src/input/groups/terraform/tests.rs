@@ -175,8 +175,8 @@ fn user_data_that_is_not_rendered_yet_is_read_from_its_parts() {
 fn a_tag_for_an_asg_that_is_defined_nowhere_is_reported() {
     let tag =
         json!({"autoscaling_group_name": "gone", "tag": [{"key": "k8s.io/cluster-autoscaler/enabled", "value": "1"}]});
-    let (_, warnings) = plan(&[("aws_autoscaling_group_tag.a", tag, json!({}))], json!({}));
-    assert_eq!(warnings, ["this tag is for ASG \"gone\", which is not in the input"]);
+    let (all, _) = plan(&[("aws_autoscaling_group_tag.a", tag, json!({}))], json!({}));
+    assert_eq!(all.gaps.iter().map(|gap| gap.cause.words().id).collect::<Vec<_>>(), ["only-tagged"]);
 }
 
 #[test]
