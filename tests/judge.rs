@@ -139,3 +139,15 @@ fn a_scale_up_of_a_group_that_launches_nothing_is_not_passed() {
         assert_eq!(explained(&folder, options)["outcome"], "unknown");
     }
 }
+
+#[test]
+fn a_described_pod_is_not_sure_to_fit_a_node() {
+    let pod = "Name:         web\nNamespace:    default\nNode:         <none>\nStatus:       Pending\n\
+               Containers:\n  main:\n    Image:  web\nNode-Selectors:  <none>\nTolerations:     <none>\n";
+    let folder = Folder::with(&[("groups.yaml", &(group("a", "min: 1") + &node(""))), ("pod.txt", pod)]);
+    let described = format!("{}/pod.txt", folder.path());
+    for options in [&[&*described, "--cold"][..], &[&*described]] {
+        let pod = explained(&folder, options);
+        assert_eq!((&pod["outcome"], &pod["cold"]), (&json!("unknown"), &Value::Null), "{pod}");
+    }
+}

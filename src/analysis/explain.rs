@@ -9,14 +9,16 @@ use serde::Serialize;
 use super::subjects::Subject;
 use crate::autoscaler::scale_up::why_ignored;
 use crate::autoscaler::{Autoscaler, Group, View};
-use crate::cluster::{Binding, Cluster, NodeState};
+use crate::cluster::{Binding, ClassId, Cluster, NodeState};
 use crate::judge::assumptions::Assumptions;
+use crate::judge::caveat::Caveat;
 use crate::judge::fit::GroupOutcome;
 use crate::judge::outcome::{Evidence, Room};
 use crate::judge::present::Present;
 pub use crate::judge::verdicts::GroupVerdict;
 use crate::judge::workload::Workload;
 use crate::judge::{self, Judge};
+use crate::model::pod::PodClass;
 use crate::model::workload::{Id, Kind};
 use crate::scheduler::{NodeCounts, Plugin, Probe, Verdict};
 use crate::settings::Settings;
@@ -41,6 +43,9 @@ pub struct PodReport {
     /// For a pod that has a node. The answer is then about the pod that would replace it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub running: Option<Running>,
+    /// What it is given on its way to the scheduler, such as the Kueue flavor that the answer is about.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub additions: Vec<String>,
     /// No such pod is waiting now.
     #[serde(skip)]
     pub is_hypothetical: bool,
@@ -59,8 +64,13 @@ pub struct PodReport {
 #[serde(rename_all = "camelCase")]
 pub struct Answer {
     pub outcome: Outcome,
-    /// False where the outcome takes luck or rests on an estimate, and `check` would only warn.
+    #[serde(skip)]
+    judged: judge::Outcome,
+    /// False where the outcome takes luck, rests on an estimate or has a caveat, and `check` would only warn.
     pub certain: bool,
+    /// Why a bad outcome may not come about.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub caveats: Vec<String>,
     /// Where the first replicas get a node and the rest do not.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replicas: Option<Replicas>,
@@ -133,7 +143,7 @@ impl GroupVerdict {
 
 impl Answer {
     /// Puts the judge's outcome in the terms of `explain`.
-    fn of(judged: judge::Outcome, room: Room, by_group: &[GroupOutcome]) -> Self {
+    fn of(judged: judge::Outcome, room: Room, by_group: &[GroupOutcome], caveats: &[Caveat]) -> Self {
         use judge::Outcome as Judged;
         let outcome = match judged {
             Judged::NoScaleUp | Judged::LikelyPartlyPending => Outcome::NoScaleUp,
@@ -146,7 +156,11 @@ impl Answer {
             Judged::Served | Judged::NotScheduled => Outcome::FitsExistingNode,
             Judged::Elsewhere => Outcome::ServedElsewhere,
         };
-        Self { outcome, certain: judged.is_stranded() || outcome > Outcome::Unknown, replicas: None }
+        if outcome > Outcome::Unknown {
+            return Self { outcome, judged, certain: true, caveats: Vec::new(), replicas: None };
+        }
+        let certain = judged.is_stranded() && caveats.is_empty();
+        Self { outcome, judged, certain, caveats: caveats.iter().map(Caveat::to_string).collect(), replicas: None }
     }
 
     /// For a pod that a recording shows the autoscaler refusing. It is `contested` if a group of ours would still grow.
@@ -154,12 +168,12 @@ impl Answer {
         let room = if is_contested { Room::Maybe } else { Room::None };
         let evidence =
             Evidence { by_group, picks_wasted: false, room, elsewhere: None, may_change: false, shortfall: None };
-        Self::of(judge::Outcome::of(&evidence), room, by_group)
+        Self::of(judge::Outcome::of(&evidence), room, by_group, &[])
     }
 
     fn from_cold_start(judge: &Judge, workload: &Workload) -> Self {
         let (judged, pod) = workload.worst(judge);
-        let mut answer = Self::of(judged, pod.room(judge), pod.by_group.values());
+        let mut answer = Self::of(judged, pod.room(judge), pod.by_group.values(), &workload.caveats(judge));
         answer.doubt_launches(judge.world.groups.values(), pod.by_group.values());
         if let Some(shortfall) = &workload.shortfall
             && matches!(judged, judge::Outcome::PartlyPending | judge::Outcome::LikelyPartlyPending)
@@ -206,6 +220,7 @@ pub fn from_cold_start(judge: &Judge, workload: &Workload) -> PodReport {
         answer,
         cold: None,
         running: None,
+        additions: additions(judge.cluster().spec(pod.class)),
         is_hypothetical: true,
         ignored,
         groups,
@@ -246,6 +261,18 @@ impl<'a> Explainer<'a> {
         self.0.view.settings.version
     }
 
+    /// The worst of what its pods may be made into, since Kueue turns to the next flavor when quota runs out.
+    pub fn explain_worst_flavor(&self, cluster: &mut Cluster, subject: &Subject, lists_nodes: bool) -> PodReport {
+        let mut worst = self.explain(cluster, subject, lists_nodes);
+        for class in other_flavors(cluster, subject.class) {
+            let report = self.explain(cluster, &Subject { class, ..subject.clone() }, lists_nodes);
+            if report.answer.judged < worst.answer.judged {
+                worst = report;
+            }
+        }
+        worst
+    }
+
     /// With `lists_nodes`, each node gets its verdict; without, they are counted by reason.
     pub fn explain(&self, cluster: &mut Cluster, subject: &Subject, lists_nodes: bool) -> PodReport {
         let (present, settings, class) = (&self.0, self.0.view.settings, subject.class);
@@ -280,9 +307,11 @@ impl<'a> Explainer<'a> {
                 Some(None) => Room::Maybe,
                 _ => Room::None,
             };
-            let judged = present.outcome(cluster, class, subject.pods.len() as u32, &groups, room);
+            let replicas = subject.pods.len() as u32;
+            let judged = present.outcome(cluster, class, replicas, &groups, room);
+            let caveats = present.caveats(cluster, class, replicas, &groups, judged);
             let by_group: Vec<GroupOutcome> = groups.iter().map(|group| group.judged).collect();
-            let mut answer = Answer::of(judged, room, &by_group);
+            let mut answer = Answer::of(judged, room, &by_group, &caveats);
             answer.doubt_launches(present.view.groups.values(), &by_group);
             let halted = present.halt.map(|halt| halt.describe(present.view));
             let ignored = why_ignored(cluster.spec(class), settings).or(halted);
@@ -296,6 +325,7 @@ impl<'a> Explainer<'a> {
                 cold: None,
                 is_hypothetical: !subject.pods.iter().any(|pod| cluster.pod(*pod).is_pending()),
                 running,
+                additions: additions(cluster.spec(class)),
                 ignored,
                 groups,
                 nodes,
@@ -303,6 +333,20 @@ impl<'a> Explainer<'a> {
             }
         })
     }
+}
+
+/// What Kueue may make of a pod that it has yet to admit, besides `class`.
+pub fn other_flavors(cluster: &Cluster, class: ClassId) -> Vec<ClassId> {
+    match cluster.class(class).workload {
+        Some(id) if !cluster.spec(class).from_dump || cluster.workload(id).template == class => {
+            cluster.workload(id).variants.clone()
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn additions(pod: &PodClass) -> Vec<String> {
+    pod.additions.iter().map(|(addition, _)| addition.to_string()).collect()
 }
 
 /// The NotTriggerScaleUp event, where the first pod is refused by every group.

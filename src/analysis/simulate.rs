@@ -7,19 +7,21 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::explain::{Explainer, MAX_LISTED_NODES, PodReport};
+use super::explain::{self, Explainer, MAX_LISTED_NODES, PodReport};
 use super::leftovers::{self, Leftover};
+use super::subjects::Subject;
 use super::waits::{Hang, hang};
 use super::{drain, subjects};
 use crate::autoscaler::World;
 use crate::autoscaler::scale_down::ineligible;
+use crate::cluster::ClassId;
 use crate::judge::assumptions::Assumptions;
 use crate::model::group::Sourced;
 use crate::model::time::Seconds;
 use crate::settings::scenario::{Ending, Expect};
 use crate::sim::trace::{Cause, Event, EventId, Kind, Sample, What};
 use crate::sim::{self, Cycle, DrainState, Options, Run};
-use crate::source::{Error, Origin, Result, Sym};
+use crate::source::{Error, Notice, Origin, Result, Sym};
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -131,8 +133,35 @@ pub fn report<'a, Pods>(
     })
 }
 
+/// A simulation knows no quota, so it gives pods Kueue's first flavor. The others are judged on the cluster that it ends with.
+pub fn of_other_flavors(run: &mut Run, assumptions: &Assumptions) -> Vec<Notice> {
+    let (cluster, view) = run.world.split();
+    let mut subjects = Vec::new();
+    for (_, workload) in cluster.workloads() {
+        let (id, kind, origin) = (workload.spec.id, workload.spec.kind, &workload.spec.origin);
+        let subject = |class: &ClassId| Subject { id, kind, class: *class, pods: Vec::new(), origin: origin.clone() };
+        subjects.extend(workload.variants.iter().map(subject));
+    }
+    if subjects.is_empty() {
+        return Vec::new();
+    }
+    let explainer = Explainer::new(cluster, view, &run.autoscaler, assumptions);
+    let mut notices = Vec::new();
+    for subject in subjects {
+        let PodReport { kind, id, answer, additions, .. } = explainer.explain(cluster, &subject, false);
+        if answer.outcome < explain::Outcome::Unknown {
+            let message = format!(
+                "{kind} {id} was simulated with its first flavor, and can be left Pending once {}",
+                additions.join(" and ")
+            );
+            notices.push(Notice::at(&subject.origin, message).help(format!("explain --pod {id} says why")));
+        }
+    }
+    notices
+}
+
 /// `subject` is an event's id, or the name of a pod, a workload or a node.
-fn explain_cause(run: &Run, waiting: &[subjects::Subject], subject: &str) -> Result<Why> {
+fn explain_cause(run: &Run, waiting: &[Subject], subject: &str) -> Result<Why> {
     let cluster = &run.world.cluster;
     let is_named = |id: crate::model::workload::Id| id.to_string() == subject || id.name == subject;
     let pending = waiting
@@ -176,8 +205,10 @@ fn explain_cause(run: &Run, waiting: &[subjects::Subject], subject: &str) -> Res
     let bears_on_groups = |event: &&Event| {
         matches!(event.kind, Kind::Template | Kind::ScaleUpFailed | Kind::MachinesRemoved | Kind::Halted)
     };
-    let latest = run.trace.events.iter().rfind(bears_on_groups).filter(|_| pending.is_some());
-    chain.extend(run.trace.chain(latest.map(|event| event.id)).iter().map(|event| event.id));
+    if pending.is_some() {
+        let latest = run.trace.events.iter().rfind(bears_on_groups);
+        chain.extend(run.trace.chain(latest.map(|event| event.id)).iter().map(|event| event.id));
+    }
     chain.sort_unstable();
     chain.dedup();
     Ok(Why { subject: subject.to_owned(), chain, pending })

@@ -54,7 +54,7 @@ pub fn gather(cluster: &Cluster, pods: impl Iterator<Item = PodId>) -> Vec<Subje
                 Entry::Vacant(new) => {
                     // A controller's pods that differ from its first go under their own name.
                     let (kind, name) = if named.insert(top) { top } else { (Kind::Pod, pod.id) };
-                    let workload = cluster.class(pod.class).workload.filter(|_| kind != Kind::Pod);
+                    let workload = if kind == Kind::Pod { None } else { cluster.class(pod.class).workload };
                     let origin = workload
                         .map_or(&pod.origin, |id| &cluster.workload(cluster.workload(id).top).spec.origin)
                         .clone();

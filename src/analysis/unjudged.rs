@@ -83,6 +83,9 @@ pub fn of_workload<'a>(judge: &'a Judge, workload: &'a Workload) -> Option<Open<
         let cause = Cause::SchedulingGate(gate);
         return only(None, cause, cause.words().why, probe.pod.spec_origin("schedulingGates"));
     }
+    if let (OnNodes::Maybe, Some((cause, origin))) = (pod.nodes, probe.pod.gaps.first()) {
+        return only(None, *cause, cause.words().why, origin.clone());
+    }
     let open = pod.groups(judge, |on_group| on_group == GroupOutcome::Unknown);
     let Some(group) = open.min_by_key(|group| probe.fit(group, probe.best_real(group))) else {
         let cause = match pod.nodes {

@@ -4,7 +4,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Coverage, Finding, Severity};
 use crate::judge::{Judge, Outcome};
-use crate::model::gap::{Cause, Gap};
 use crate::model::workload::{Id, Kind};
 use crate::source::{Origin, Sym};
 
@@ -130,20 +129,4 @@ fn weigh(finding: &mut Finding, each: &[(Sym, Outcome)]) -> bool {
         finding.notes.push(format!("nothing ties it to one cluster, and {best_cluster} {verb} it"));
     }
     true
-}
-
-/// That no group fits a workload is not certain while a file that could define one is unread.
-pub fn allow_for_unread_groups(findings: &mut [Finding], gaps: &[Gap]) {
-    let Some(gap) = gaps
-        .iter()
-        .find(|gap| matches!(gap.cause, Cause::TemplateOfGroups | Cause::BrokenFile | Cause::TerraformSource))
-    else {
-        return;
-    };
-    for finding in findings {
-        if finding.severity == Severity::Error && is_unschedulable(finding) {
-            finding.severity = Severity::Warning;
-            finding.notes.push(format!("{} was not read, and may define a group for it", gap.subject));
-        }
-    }
 }

@@ -1,4 +1,4 @@
-//! What a finding must say of a pod that is not simply what one manifest writes.
+//! Adds to a workload's findings what its pod is given on the way, and the judge's caveats.
 
 use super::words::place;
 use super::{Finding, Severity};
@@ -18,12 +18,10 @@ pub(super) fn add(judge: &Judge, findings: Vec<Finding>) -> Vec<Finding> {
             let at = if origin.file().is_some() { format!(": {}", place(origin)) } else { String::new() };
             finding = finding.note(format!("{addition}{at}"));
         }
-        let role =
-            cluster.find_workload(workload.kind, workload.id).and_then(|id| cluster.workload(id).spec.role.as_ref());
-        match role.and_then(|role| role.certainty.caveat()) {
-            Some(caveat) => finding.at_most(Severity::Warning).note(caveat.to_owned()),
-            None => finding,
+        for caveat in workload.caveats(judge) {
+            finding = finding.at_most(Severity::Warning).note(caveat.to_string());
         }
+        finding
     };
     findings.into_iter().map(complete).collect()
 }

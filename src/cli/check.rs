@@ -123,7 +123,6 @@ pub fn run(args: Args, out: &mut Output<'_>) -> Result<Exit, Failure> {
     let mut context = contexts.into_iter().reduce(merge).ok_or_else(|| Error::new("there is nothing to check"))?;
     let settings = settings_used(&clusters, &context.settings);
 
-    across::allow_for_unread_groups(&mut findings, &context.gaps);
     let mut ignored = policy.apply(&mut findings);
     out.during("re-checking the fixes", || recheck::confirm(&checked, &mut findings));
     let only_cluster = args.setup.config.cluster.as_ref().and(clusters.first()).map(|cluster| cluster.name.as_str());

@@ -78,7 +78,6 @@ pub fn run(args: Args, out: &mut Output<'_>) -> Result<Exit, Failure> {
     across::reconcile(&outcomes, &mut report.open);
     across::recount(&outcomes, &mut report.coverage);
     report.still_stranded.retain(|workload| across::is_stranded(&outcomes, workload.kind, workload.id));
-    across::allow_for_unread_groups(&mut report.findings, &context.gaps);
     let mut policy = match Policy::new(&selection.config) {
         Ok(policy) => policy,
         Err(fault) if selection.is_optional => {

@@ -82,13 +82,14 @@ pub fn run(args: Args, out: &mut Output<'_>) -> Result<Exit, Failure> {
         ColdAnswers::of(&judge)
     };
     let autoscaler = Autoscaler::observing(&mut world);
-    let classes: Vec<ClassId> = subjects.iter().map(|subject| subject.class).collect();
+    let mut classes: Vec<ClassId> = subjects.iter().map(|subject| subject.class).collect();
+    classes.extend(subjects.iter().flat_map(|subject| explain::other_flavors(&world.cluster, subject.class)));
     let assumptions = Assumptions::of_files(&mut world, &autoscaler.templates, &facts, &classes);
     let (cluster, view) = world.split();
     let explainer = Explainer::new(cluster, view, &autoscaler, &assumptions);
     let lists_nodes = args.pod.is_some() || nodes <= MAX_LISTED_NODES;
     let pods = subjects.iter().map(|subject| {
-        let mut report = explainer.explain(cluster, subject, lists_nodes);
+        let mut report = explainer.explain_worst_flavor(cluster, subject, lists_nodes);
         cold.compare(subject.owner(cluster), &mut report, nodes > 0);
         report
     });

@@ -106,7 +106,9 @@ pub fn run(args: Args, out: &mut Output<'_>) -> Result<Exit, Failure> {
         out.report(format, &context, &report, |page| human::simulate::outcomes(page, &report))?;
         report.outcomes.iter().all(|outcome| outcome.end.as_expected != Some(false))
     } else {
-        tell(&mut play(world, &options, out)?, &Assumptions::observed(&facts), &args, &scenario, &context, out)?
+        let (mut run, assumptions) = (play(world, &options, out)?, Assumptions::observed(&facts));
+        context.warnings.extend(simulate::of_other_flavors(&mut run, &assumptions));
+        tell(&mut run, &assumptions, &args, &scenario, &context, out)?
     };
     Ok(if as_expected { Exit::Answered } else { Exit::Found })
 }

@@ -9,11 +9,14 @@ use crate::autoscaler::templates::Templates;
 use crate::cluster::{ClassId, GroupId, Table};
 use crate::input::surroundings::Surrounding;
 use crate::model::node::Node;
+use crate::source::Sym;
 
 #[derive(Default)]
 pub struct Assumptions {
     /// The other suppliers of nodes.
     pub surroundings: Vec<Surrounding>,
+    /// As in `Facts`.
+    pub unread_groups: Option<Sym>,
     /// Empty where every node that exists can be seen, as in a simulation or a replay.
     pub groups: Table<GroupId, AssumedGroup>,
 }
@@ -33,7 +36,7 @@ pub struct AssumedGroup {
 impl Assumptions {
     /// For a cluster that was simulated or recorded.
     pub fn observed(facts: &Facts) -> Self {
-        Self { surroundings: facts.surroundings.clone(), groups: Table::default() }
+        Self { surroundings: facts.surroundings.clone(), unread_groups: facts.unread_groups, groups: Table::default() }
     }
 
     /// Those of a cold start, for the pods of `classes`.

@@ -1,12 +1,14 @@
 //! The evidence on one workload from a cold start.
 
 use super::Judge;
+use super::caveat::{self, Caveat, Circumstances};
 use super::fit::GroupOutcome;
 use super::group::GroupNodes;
 use super::nodes::OnNodes;
 use super::outcome::{Evidence, Outcome, Room};
 use super::pick::{self, Candidate};
 use super::replicas;
+use super::verdicts::GroupVerdict;
 use super::workload::{Pod, Workload};
 use crate::model::labels::HOSTNAME;
 use crate::model::pod::PodClass;
@@ -28,6 +30,19 @@ impl Workload {
         let judged = self.pods.iter().map(|pod| (pod.outcome(judge, self), pod));
         judged.min_by_key(|(outcome, _)| *outcome).unwrap_or((Outcome::NotScheduled, self.first()))
     }
+
+    pub fn caveats(&self, judge: &Judge) -> Vec<Caveat> {
+        let (outcome, pod) = self.worst(judge);
+        let circumstances = Circumstances {
+            outcome,
+            pod: judge.cluster().spec(pod.class),
+            is_idle: self.is_idle,
+            certainty: caveat::certainty(judge.cluster(), (self.kind, self.id)),
+            unread_groups: judge.facts.unread_groups,
+            settings: &judge.world.settings,
+        };
+        circumstances.caveats(judge.own_groups().map(|group| GroupVerdict::from_cold_start(judge, pod, group)))
+    }
 }
 
 impl Pod {
@@ -48,6 +63,7 @@ impl Pod {
     pub fn room(&self, judge: &Judge) -> Room {
         match self.nodes {
             OnNodes::InGroup | OnNodes::Outside => Room::Kept,
+            OnNodes::Maybe => Room::Maybe,
             _ if self.unseen_host(judge).is_some() => Room::Unseen,
             _ => Room::None,
         }

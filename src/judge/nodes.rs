@@ -16,6 +16,8 @@ pub enum OnNodes {
     InGroup,
     /// A node of no group in the input takes it.
     Outside,
+    /// A node takes it as far as the input shows the pod.
+    Maybe,
     /// This node, of no group in the input, would take it if it had room.
     Full(Sym),
     /// It runs on this node, which is not in the input.
@@ -68,7 +70,9 @@ fn search(cluster: &mut Cluster, class: ClassId, running: &[PodId], outside: &[N
         Binding::Elsewhere(name) => Some(OnNodes::Unseen(name)),
         _ => None,
     });
-    if outside().any(takes) {
+    if !pod.gaps.is_empty() && cluster.nodes().any(takes) {
+        OnNodes::Maybe
+    } else if outside().any(takes) {
         OnNodes::Outside
     } else if cluster.nodes().any(|state| state.group.is_some() && takes(state)) {
         OnNodes::InGroup

@@ -1,4 +1,4 @@
-//! How many pods of one kind a node, or a group at its maximum, holds.
+//! How many pods of one kind a group holds.
 
 use std::sync::Arc;
 
@@ -11,37 +11,16 @@ use crate::autoscaler::limits::Totals;
 use crate::autoscaler::order::Order;
 use crate::autoscaler::scale_up::{Batch, estimate};
 use crate::autoscaler::templates::Template;
-use crate::cluster::{ClassId, Cluster, GroupId, NodeState};
-use crate::model::labels::HOSTNAME;
+use crate::cluster::{ClassId, Cluster, GroupId};
 use crate::model::node::Node;
-use crate::model::pod::{PodClass, PodTerm};
-use crate::model::resources::Resource;
+use crate::model::pod::PodClass;
 use crate::provider::Zoning;
+use crate::scheduler::capacity::pods_per_node;
 use crate::settings::Settings;
 
-pub fn free(state: &NodeState, resource: Resource) -> i64 {
-    state.node.allocatable.get(resource).saturating_sub(state.requested.get(resource)).max(0)
-}
-
-/// Whether two such pods cannot share a node.
-pub fn is_solitary(pod: &PodClass) -> bool {
-    let repels_itself = |term: &PodTerm| {
-        term.topology_key == *HOSTNAME
-            && term.pods.selector.as_ref().is_some_and(|selector| selector.matches(&pod.labels))
-    };
-    !pod.ports.is_empty() || pod.anti_affinity.iter().any(repels_itself)
-}
-
-/// The most such pods that a node can hold.
-pub fn pods_per_node(pod: &PodClass, state: &NodeState) -> u32 {
-    let known =
-        pod.requests.iter().filter(|(resource, amount)| *amount > 0 && !state.node.doubts.resources.contains(resource));
-    let devices = &state.node.devices;
-    let claimed = pod.devices.iter().filter(|request| request.shared.is_none() && !devices.is_empty());
-    let by_devices = claimed.map(|request| (request.among(devices) / request.amount(devices)) as i64);
-    let most =
-        known.map(|(resource, amount)| free(state, resource) / amount).chain(by_devices).min().unwrap_or(i64::MAX);
-    most.min(if is_solitary(pod) { 1 } else { u32::MAX.into() }) as u32
+/// The pod less what ties it to volumes and to other pods, for a cluster that holds neither.
+pub(super) fn untied(pod: &PodClass) -> Arc<PodClass> {
+    Arc::new(PodClass { volumes: Vec::new(), affinity: Vec::new(), ..pod.clone() })
 }
 
 /// How many of a batch the autoscaler's own packing puts on one copy of a template that takes the pod.
@@ -54,9 +33,7 @@ pub fn packed_on_one_node(
 ) -> u32 {
     // Packing changes the cluster that it works in, and the caller's is shared among threads.
     let mut empty = Cluster::default();
-    let mut copy = |class: ClassId| {
-        empty.register(&Arc::new(PodClass { volumes: Vec::new(), affinity: Vec::new(), ..cluster.spec(class).clone() }))
-    };
+    let mut copy = |class: ClassId| empty.register(&untied(cluster.spec(class)));
     let (class, template) = (copy(class), Template::of(template, pods.iter().map(|pod| copy(*pod)).collect()));
     let estimate = estimate::pack(
         &mut empty,
@@ -100,7 +77,7 @@ pub fn most_nodes_for(judge: &Judge, class: ClassId, group: &GroupNodes) -> u64 
 pub fn hosts(judge: &Judge, workload: &Workload) -> Vec<GroupId> {
     let is_open = |pod: &Pod| {
         pod.elsewhere.is_some()
-            || matches!(pod.nodes, OnNodes::Outside | OnNodes::Full(_) | OnNodes::Unseen(_))
+            || matches!(pod.nodes, OnNodes::Outside | OnNodes::Maybe | OnNodes::Full(_) | OnNodes::Unseen(_))
             || pod.by_group.values().contains(&GroupOutcome::Unknown)
     };
     let takes = |id: &GroupId| workload.pods.iter().any(|pod| pod.by_group[*id].may_host());

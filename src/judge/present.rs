@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::assumptions::Assumptions;
+use super::caveat::{self, Caveat, Circumstances};
 use super::elsewhere;
 use super::fit::{self, Fit, GroupOutcome, Leeway};
 use super::outcome::{Evidence, Outcome, Room};
@@ -68,6 +69,27 @@ impl<'a> Present<'a> {
             may_change: false,
             shortfall: None,
         })
+    }
+
+    /// `outcome` is what `outcome` gave for the same pods.
+    pub fn caveats(
+        &self,
+        cluster: &Cluster,
+        class: ClassId,
+        replicas: u32,
+        groups: &[GroupVerdict],
+        outcome: Outcome,
+    ) -> Vec<Caveat> {
+        let owner = cluster.class(class).workload.map(|id| cluster.workload(id));
+        let circumstances = Circumstances {
+            outcome,
+            pod: cluster.spec(class),
+            is_idle: replicas == 0 && !cluster.spec(class).is_daemon() && owner.is_some_and(|it| it.replicas == 0),
+            certainty: caveat::certainty(cluster, cluster.subject_of_class(class)),
+            unread_groups: self.assumptions.unread_groups,
+            settings: self.view.settings,
+        };
+        circumstances.caveats(groups.iter())
     }
 
     fn on_group(&self, cluster: &mut Cluster, class: ClassId, id: GroupId, is_ignored: bool) -> GroupVerdict {

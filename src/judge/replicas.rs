@@ -1,13 +1,12 @@
 //! A workload's replicas together: spread and anti-affinity can strand the later ones though the first gets a node.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use super::Judge;
 use super::fit::GroupOutcome;
 use super::group::GroupNodes;
 use super::packing;
-use super::workload::Workload;
+use super::workload::{Pod, Workload};
 use crate::autoscaler::World;
 use crate::cluster::{ClassId, Cluster};
 use crate::model::labels::HOSTNAME;
@@ -91,8 +90,21 @@ impl Constraint {
 }
 
 pub fn shortfall(judge: &Judge, workload: &Workload) -> Option<Shortfall> {
-    // Pods whose volumes exist are judged one by one, each in its volume's zone.
-    let [pod] = &workload.pods[..] else { return None };
+    if let [pod] = &workload.pods[..] {
+        return of_one_kind(judge, workload, pod);
+    }
+    // Kueue gives every replica the same flavor. Pods whose volumes exist are judged one by one, each in its zone.
+    let flavors = 1 + judge.cluster().workload(judge.cluster().class(workload.first().class).workload?).variants.len();
+    if workload.pods.len() != flavors {
+        return None;
+    }
+    workload
+        .pods
+        .iter()
+        .find_map(|pod| of_one_kind(judge, &Workload { pods: vec![pod.clone()], ..workload.clone() }, pod))
+}
+
+fn of_one_kind(judge: &Judge, workload: &Workload, pod: &Pod) -> Option<Shortfall> {
     let (constraints, wanted) = (Constraint::all(judge.cluster().spec(pod.class)), workload.most_replicas());
     if constraints.is_empty() || wanted < 2 {
         return None;
@@ -186,7 +198,7 @@ fn alone(judge: &Judge, class: ClassId, hosts: &[&GroupNodes], replicas: u32) ->
         replicas,
         owner: None,
         // The groups have been tried against its volumes and against the pods that it wants beside it.
-        template: Arc::new(PodClass { volumes: Vec::new(), affinity: Vec::new(), ..cluster.spec(class).clone() }),
+        template: packing::untied(cluster.spec(class)),
         claim_templates: Vec::new(),
         ..workload::Workload::clone(&cluster.workload(cluster.class(class).workload?).spec)
     };

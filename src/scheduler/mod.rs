@@ -3,6 +3,7 @@
 //! Each plugin is one function. It serves the fast yes or no and the explanation alike: it builds
 //! its words inside closures that run only when someone is listening.
 
+pub mod capacity;
 mod counts;
 mod dynamic_resources;
 mod inter_pod_affinity;

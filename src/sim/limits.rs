@@ -8,6 +8,7 @@ use crate::autoscaler::machines::MAX_NODES;
 use crate::cluster::{ClassId, Cluster, GroupId};
 use crate::model::node::Node;
 use crate::scheduler::Probe;
+use crate::scheduler::capacity::pods_per_node;
 use crate::source::{Error, Result};
 
 impl Sim<'_> {
@@ -54,11 +55,9 @@ impl Sim<'_> {
         let per_node = |cluster: &mut Cluster, node: &Arc<Node>| {
             cluster.fork(|cluster| {
                 let id = cluster.imagine_node(node.clone(), None, &[]);
-                let asked = cluster.spec(class).requests.iter().filter(|(_, amount)| *amount > 0);
-                let most = asked.map(|(resource, amount)| node.allocatable.get(resource) / amount).min()?;
-                let fits = Probe::new(cluster, class, settings.version).fits(cluster.node(id));
-                // A node whose size the input does not show takes any number.
-                fits.then(|| u32::try_from(most).ok().filter(|most| *most > 0).unwrap_or(u32::MAX))
+                let state = cluster.node(id);
+                let fits = Probe::new(cluster, class, settings.version).fits(state);
+                fits.then(|| pods_per_node(cluster.spec(class), state))
             })
         };
         let most = group.settled.iter().filter_map(|node| per_node(cluster, node)).max()?;

@@ -85,6 +85,38 @@ fn any_replicated_workload() -> impl Strategy<Value = Value> {
     })
 }
 
+/// It may have no replicas, be given a request or a flavor on the way, or be a pod spec in a kind that we do not know.
+fn any_unsure_workload() -> impl Strategy<Value = Value> {
+    (any_replicated_workload(), 0..8).prop_map(|(mut workload, twist)| {
+        let spec = &mut workload["spec"];
+        match twist {
+            0 => spec["replicas"] = json!(0),
+            1 | 2 => spec["template"]["metadata"]["labels"]["secured"] = json!("yes"),
+            3 | 4 => spec["template"]["metadata"]["labels"]["kueue.x-k8s.io/queue-name"] = json!("team"),
+            5 => {
+                spec["template"]["spec"]["containers"][0]["image"] = json!("runner");
+                workload = json!({"apiVersion": "example.com/v1", "kind": "Runner", "spec": {"pod": spec["template"]}});
+            }
+            _ => {}
+        }
+        workload
+    })
+}
+
+/// What adds to the pods of `any_unsure_workload`.
+fn admission() -> Vec<Value> {
+    let kueue = |kind: &str, name: &str, spec: Value| json!({"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": kind, "metadata": {"name": name}, "spec": spec});
+    let flavors = json!([{"name": "plain", "resources": []}, {"name": "fast", "resources": []}]);
+    vec![
+        kueue("ResourceFlavor", "plain", json!({})),
+        kueue("ResourceFlavor", "fast", json!({"nodeLabels": {"disk": "ssd"}})),
+        kueue("ClusterQueue", "all", json!({"resourceGroups": [{"coveredResources": ["pods"], "flavors": flavors}]})),
+        kueue("LocalQueue", "team", json!({"clusterQueue": "all"})),
+        json!({"apiVersion": "vpcresources.k8s.aws/v1beta1", "kind": "SecurityGroupPolicy", "metadata": {"name": "p"},
+               "spec": {"podSelector": {"matchLabels": {"secured": "yes"}}}}),
+    ]
+}
+
 fn for_any_setup(test: impl Fn(Setup)) {
     for_any(any_workload(), test);
 }
@@ -110,7 +142,7 @@ fn for_any(workload: impl Strategy<Value = Value>, test: impl Fn(Setup)) {
 
 impl Setup {
     fn run(&self, command: &str, options: &[&str]) -> Value {
-        let documents = Value::from([&self.groups[..], &self.workloads].concat()).to_string();
+        let documents = Value::from([&self.groups[..], &self.workloads, &admission()].concat()).to_string();
         Folder::with(&[("in.json", &documents)]).json(command, &[options, &["--"], &self.flags].concat())
     }
 
@@ -211,7 +243,8 @@ fn a_stranded_workload_stays_pending_in_a_cold_simulation() {
 #[test]
 fn explain_from_a_cold_start_equals_check() {
     let (stranded, served) = (std::cell::Cell::new(0), std::cell::Cell::new(0));
-    for_any(any_replicated_workload(), |setup| {
+    let seen = std::cell::RefCell::new(BTreeSet::new());
+    for_any(any_unsure_workload(), |setup| {
         let (check, cold, plain) =
             (setup.run("check", &[]), setup.run("explain", &["--cold"]), setup.run("explain", &[]));
         assert_eq!(rows(&cold["pods"]).len(), setup.workloads.len());
@@ -234,25 +267,36 @@ fn explain_from_a_cold_start_equals_check() {
             assert!(agrees, "{pod} against {:?}", findings().collect::<Vec<_>>());
             let count = if outcome == "scales-up" { &served } else { &stranded };
             count.set(count.get() + 1);
+            for field in ["caveats", "additions"] {
+                seen.borrow_mut().extend(pod[field].as_array().into_iter().flatten().map(Value::to_string));
+            }
             // With no nodes in the input, the cluster stands cold.
-            let now = row(&plain["pods"], pod["id"].as_str().unwrap());
+            let id = pod["id"].as_str().unwrap();
+            let named = if pod["count"] == 0 { setup.run("explain", &["--pod", id]) } else { plain.clone() };
+            let now = row(&named["pods"], id);
             assert_eq!((&now["outcome"], &now["cold"]), (&pod["outcome"], &Value::Null), "{now} against {pod}");
+            assert_eq!((&now["certain"], &now["caveats"]), (&pod["certain"], &pod["caveats"]), "{now} against {pod}");
         }
     });
     assert!(stranded.get() > 30 && served.get() > 5, "{stranded:?} stranded, {served:?} served");
+    for words in ["webhook", "no replicas", "pod spec", "ResourceFlavor fast"] {
+        assert!(seen.borrow().iter().any(|said| said.contains(words)), "no case had \"{words}\": {seen:?}");
+    }
 }
 
 #[test]
 fn check_passes_no_workload_that_a_cold_simulation_leaves_pending() {
     let tried = std::cell::Cell::new(0);
-    for_any(any_replicated_workload(), |setup| {
+    for_any(any_unsure_workload(), |setup| {
         let report = setup.run("check", &[]);
         for workload in &setup.workloads {
             let alone = Setup { workloads: vec![workload.clone()], ..setup.clone() };
             if alone.run("simulate", &["--cold", "--until", "30m"])["pendingPods"] != 0 {
                 let id = format!("default/{}", workload["metadata"]["name"].as_str().unwrap());
-                let tells =
-                    |it: &Value| it["workload"] == id && (it["severity"] != "note" || it["rule"] == "unknown-value");
+                let tells = |it: &Value| {
+                    it["workload"].as_str().is_some_and(|own| own.starts_with(&id))
+                        && (it["severity"] != "note" || it["rule"] == "unknown-value")
+                };
                 assert!(rows(&report["findings"]).iter().any(tells), "{id} in {setup:?}");
                 tried.set(tried.get() + 1);
             }

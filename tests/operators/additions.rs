@@ -39,6 +39,12 @@ fn each_flavor_that_kueue_may_choose_is_judged() {
         let found = problems(&folder).into_iter().find(|finding| finding["rule"] == "no-scale-up").unwrap();
         assert!(found["severity"] == "error" && blamed(&found, &text).contains("nodeLabels: {pool: batch}"), "{found}");
         assert!(found["notes"].to_string().contains("Kueue adds the labels and tolerations of ResourceFlavor batch"));
+        for options in [&["--cold"][..], &["--pod", "app"]] {
+            let pod = &folder.json("explain", options)["pods"][0];
+            assert!(pod["outcome"] == "no-scale-up" && pod["additions"].to_string().contains("batch"), "{pod}");
+        }
+        let simulated = folder.json("simulate", &[]);
+        assert_eq!(simulated["warnings"].to_string().contains("ResourceFlavor batch"), flavors[0] == "plain");
         let tagged = cluster(&format!("{taint}tags: {{label/pool: batch, taint/own: 'yes:NoSchedule'}}\n"), &text);
         assert_eq!((problems(&tagged), gaps(&tagged)), (vec![], json!([])), "{flavors:?}");
     }

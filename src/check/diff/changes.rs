@@ -188,9 +188,10 @@ fn look_up(node: &Node, item: Item) -> (Value, Option<Fact>) {
                 None => lacking(node.doubts.taints),
             }
         }
-        Item::Resource(kind) => match node.allocatable.find(kind).filter(|_| !node.doubts.resources.contains(&kind)) {
+        Item::Resource(kind) if node.doubts.resources.contains(&kind) => lacking(true),
+        Item::Resource(kind) => match node.allocatable.find(kind) {
             Some(amount) => (Value::Amount(amount), Some(Fact::Resource(kind))),
-            None => lacking(node.doubts.resources.contains(&kind)),
+            None => lacking(false),
         },
         _ => lacking(false),
     }

@@ -74,7 +74,11 @@ pub fn report(before: Side, mut after: Side) -> (Report, State) {
     let (mut changes, mut warnings) = (Vec::new(), Vec::new());
     for &pair in &pairs {
         let Some(change) = Change::of(pair) else { continue };
-        warnings.extend(pair.0.filter(|_| change.hidden_by_cache).map(|old| cache_warning(old, &change)));
+        if let Some(old) = pair.0
+            && change.hidden_by_cache
+        {
+            warnings.push(cache_warning(old, &change));
+        }
         changes.push(change);
     }
     let new_names: FxHashMap<Sym, Sym> = pairs.iter().filter_map(|&(old, new)| Some((old?.name, new?.name))).collect();
@@ -123,7 +127,7 @@ fn judge_side(side: Side) -> (Vec<Finding>, Outcomes, Judge) {
 
 /// A workload's finding names the nearest group, which may change while the fault stays.
 fn key(finding: &Finding, group: Option<Sym>) -> Key {
-    (finding.rule.id, finding.workload, group.filter(|_| finding.workload.is_none()))
+    (finding.rule.id, finding.workload, if finding.workload.is_some() { None } else { group })
 }
 
 fn covers(old: &Finding, new: &Finding) -> bool {

@@ -31,8 +31,8 @@ pub(super) fn steps(group: &NodeGroup, plan: &Plan) -> Steps {
     if plan.suspends_rebalance {
         lines.push(format!("aws autoscaling suspend-processes {on_asg} --scaling-processes AZRebalance"));
     }
-    match update.filter(|_| !plan.labels.is_empty()) {
-        Some(update) => {
+    match update {
+        Some(update) if !plan.labels.is_empty() => {
             let pairs: Vec<String> =
                 plan.labels.iter().map(|(key, value)| format!("{}:{}", json(key), json(value))).collect();
             lines.push(format!(
@@ -40,7 +40,7 @@ pub(super) fn steps(group: &NodeGroup, plan: &Plan) -> Steps {
                 shell(&format!("{{\"addOrUpdateLabels\":{{{}}}}}", pairs.join(",")))
             ));
         }
-        None => words.extend(plan.user_data_labels(group)),
+        _ => words.extend(plan.user_data_labels(group)),
     }
     if !lines.is_empty() {
         words.push(if is_unnamed { "run, with the ASG's name for ASG-NAME" } else { "run" }.to_owned());

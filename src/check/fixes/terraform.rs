@@ -84,15 +84,15 @@ fn tag_resource(group: &NodeGroup, module: Option<EksModule>, key: Sym, value: S
 /// An expression for the name of a managed group's ASG.
 pub(super) fn asg_name(group: &NodeGroup, module: Option<EksModule>) -> String {
     const NAMES: &str = "node_group_autoscaling_group_names[0]";
-    match (module, group.address.filter(|_| group.format == Format::TerraformNodeGroup)) {
+    match (module, group.address) {
         (Some(EksModule { call, key: Some(key) }), _) => {
             format!("{}.eks_managed_node_groups[{}].{NAMES}", local(&call, "module."), hcl(&key))
         }
         (Some(EksModule { call, key: None }), _) => format!("{}.{NAMES}", local(&call, "module.")),
-        (None, Some(address)) => {
+        (None, Some(address)) if group.format == Format::TerraformNodeGroup => {
             format!("{}.resources[0].autoscaling_groups[0].name", local(&address, "aws_eks_node_group."))
         }
-        (None, None) => hcl(&group.cloud_name()),
+        (None, _) => hcl(&group.cloud_name()),
     }
 }
 

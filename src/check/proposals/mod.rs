@@ -222,7 +222,8 @@ fn fired(judge: &Judge, workload: &Workload) -> Vec<(&'static str, Severity)> {
         Scope::Workload(check) => check(judge, workload),
         _ => None,
     });
-    findings.map(|finding| (finding.rule.id, finding.severity)).collect()
+    let most = if workload.caveats(judge).is_empty() { Severity::Error } else { Severity::Warning };
+    findings.map(|finding| (finding.rule.id, finding.severity.min(most))).collect()
 }
 
 fn fired_on_group(judge: &Judge, id: GroupId) -> Vec<(&'static str, Severity)> {

@@ -13,6 +13,7 @@ use crate::judge::workload::Workload;
 use crate::model::resources::{NVIDIA_GPU, Resource};
 use crate::model::words::counted;
 use crate::model::workload::Kind;
+use crate::scheduler::capacity;
 
 pub static RULE: Rule = Rule {
     id: "exceeds-max-size",
@@ -122,7 +123,7 @@ fn together(judge: &Judge, hosts: &[GroupId], workloads: &[&Workload]) -> Option
         let offered = |group: &GroupNodes| {
             let states = group.reals.iter().map(|node| judge.cluster().node(*node));
             let free = states.map(|state| {
-                if state.node.doubts.resources.contains(&resource) { i64::MAX } else { packing::free(state, resource) }
+                if state.node.doubts.resources.contains(&resource) { i64::MAX } else { capacity::free(state, resource) }
             });
             i128::from(free.max().unwrap_or(0)) * i128::from(most_nodes(judge, group).0)
         };

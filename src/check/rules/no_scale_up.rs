@@ -11,17 +11,16 @@ use crate::judge::group::GroupNodes;
 use crate::judge::workload::Workload;
 use crate::judge::{Judge, Outcome};
 use crate::model::node::Fact;
-use crate::model::pod::PodClass;
 use crate::scheduler::{Cause, Clause, Plugin, Verdict};
 
 pub static RULE: Rule = Rule {
     id: "no-scale-up",
     severity: Severity::Error,
     summary: "A real node would take the workload, but the autoscaler will add none",
-    help: "While a group is empty, the autoscaler judges it by a template that it builds from the ASG's tags. If the \
-        template refuses a pod that the real node would take, and no other group or node serves it, the pod stays \
-        Pending. A live or remembered node hides this until the group is at zero and the autoscaler has restarted. \
-        For a workload with no replicas and no HPA it is a warning.",
+    help: "While a group is empty, the autoscaler judges it by a template that it builds from the group's tags or \
+        annotations. If the template refuses a pod that the real node would take, and no other group or node serves \
+        it, the pod stays Pending. A live or remembered node hides this until the group is at zero and the autoscaler \
+        has restarted. For a workload with no replicas and no HPA it is a warning.",
     example: "
  kind: NodeGroup
  name: batch
@@ -85,21 +84,11 @@ fn check(judge: &Judge, workload: &Workload) -> Option<Finding> {
             group.label
         ));
     }
-    if group.skip.is_none() && !probe.is_expendable() && verdict.clauses().all(|clause| is_added(probe.pod, clause)) {
-        let note = "the input does not show that the webhook which adds the request is turned on";
-        finding = finding.at_most(Severity::Warning).note(note.to_owned());
-    }
     finding = finding.note(shared::other_groups(judge, &probe, group));
     for (group, verdict) in hidden.iter().take(MOST_TRIED) {
         finding = shared::with_tag_fix(finding, judge, group, edits(judge, group, verdict));
     }
-    Some(shared::unless_idle(finding, workload))
-}
-
-/// Whether the clause is about a request that the pod's manifest does not make.
-fn is_added(pod: &PodClass, clause: &Clause) -> bool {
-    let Cause::Resource { resource, .. } = clause.cause else { return false };
-    pod.additions.iter().any(|(addition, _)| addition.resource() == Some(resource))
+    Some(finding)
 }
 
 /// How many groups a fix is sought in.

@@ -2,12 +2,13 @@
 
 use super::{Rule, Scope};
 use crate::check::{Finding, Severity};
+use crate::judge::Judge;
 use crate::judge::group::GroupNodes;
-use crate::judge::{Judge, packing};
 use crate::model::labels::INSTANCE_TYPE;
 use crate::model::node::{Fact, TEMPLATE_PODS};
 use crate::model::resources::{NVIDIA_GPU, Resource};
 use crate::model::words::counted;
+use crate::scheduler::capacity;
 
 pub static RULE: Rule = Rule {
     id: "pod-limit",
@@ -49,9 +50,9 @@ fn check(judge: &Judge, group: &GroupNodes) -> Option<Finding> {
             .iter_mut()
             .zip(resources)
             .for_each(|(total, resource)| *total += pod.requests.get(resource).max(0) as u128 * replicas);
-        apart = apart.max(if packing::is_solitary(pod) { replicas } else { 0 });
+        apart = apart.max(if capacity::is_solitary(pod) { replicas } else { 0 });
     }
-    let nodes = |at: usize| totals[at].div_ceil(packing::free(state, resources[at]).max(1) as u128);
+    let nodes = |at: usize| totals[at].div_ceil(capacity::free(state, resources[at]).max(1) as u128);
     let (by_count, by_size) = (nodes(0), nodes(1).max(nodes(2)).max(nodes(3)).max(apart));
     // The kubelet's own limit is the one that the template has, and no instance type lifts it.
     let limit = real.allocatable.get(Resource::Pods);

@@ -117,7 +117,7 @@ fn check(judge: &Judge, workload: &Workload) -> Option<Finding> {
         finding = finding.advise("make the tags of all these groups say what their real nodes have");
     }
     finding = finding.propose(Proposal::group(group.id, tags)).propose(Proposal::group(group.id, labels));
-    Some(shared::unless_idle(finding.propose(Proposal::Pod(on_pod)), workload))
+    Some(finding.propose(Proposal::Pod(on_pod)))
 }
 
 /// What the template says instead.

@@ -82,14 +82,6 @@ fn short(clause: &Clause) -> String {
     }
 }
 
-/// A workload that has no pods strands none yet.
-pub fn unless_idle(finding: Finding, workload: &Workload) -> Finding {
-    match workload.is_idle {
-        true => finding.at_most(Severity::Warning).note("it has no replicas now; this applies once it has".to_owned()),
-        false => finding,
-    }
-}
-
 /// What would replace our estimate of a node's memory.
 pub fn how_to_measure(judge: &Judge, real: NodeId) -> String {
     let name = judge.cluster().node(real).node.labels.get(*INSTANCE_TYPE).unwrap_or_else(|| "TYPE".into());

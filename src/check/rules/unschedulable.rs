@@ -84,7 +84,7 @@ fn check<'a>(judge: &'a Judge, workload: &Workload) -> Option<Finding> {
         _ => None,
     });
     let edits = typos.iter().copied().chain(tolerations).collect();
-    Some(shared::unless_idle(finding.propose(Proposal::Pod(edits)), workload))
+    Some(finding.propose(Proposal::Pod(edits)))
 }
 
 fn respelling(clause: &Clause) -> Option<PodEdit> {

@@ -114,7 +114,11 @@ fn verdict(pod: &PodReport) -> (Tone, &'static str, String) {
     let groups = |outcome: Outcome| {
         some_of(pod.groups.iter().filter(|group| group.outcome() == outcome).map(|group| group.name), 3)
     };
-    let stays = if pod.is_hypothetical { "would stay Pending" } else { "stays Pending" };
+    let stays = match pod.is_hypothetical {
+        _ if !pod.answer.caveats.is_empty() => "may stay Pending",
+        true => "would stay Pending",
+        false => "stays Pending",
+    };
     let said = match (pod.answer.outcome, &pod.answer.replicas) {
         (_, Some(Replicas { wanted, placed, .. })) => format!("gets a node for only {placed} of {wanted} replicas"),
         (Outcome::FitsExistingNode, _) => "fits an existing node".to_owned(),
@@ -126,7 +130,7 @@ fn verdict(pod: &PodReport) -> (Tone, &'static str, String) {
         }
         (Outcome::ScalesUp, _) => format!("can scale up {}", groups(Outcome::ScalesUp)),
         (Outcome::Unknown, _) => "depends on something that the input does not settle".to_owned(),
-        (Outcome::ScaleUpWasted, _) if pod.answer.certain => {
+        (Outcome::ScaleUpWasted, _) if pod.answer.certain || !pod.answer.caveats.is_empty() => {
             format!("may scale up {}, whose real node does not take it", groups(Outcome::ScaleUpWasted))
         }
         (Outcome::ScaleUpWasted, _) => {
@@ -169,6 +173,12 @@ fn details(page: &mut Page, pod: &PodReport, all: bool) {
         let text =
             format!("{} has lost a label that the pod selects, so the kubelet's next restart fails it", running.node);
         page.row(Text::dim("  now: "), Text::new(Tone::Warn, text));
+    }
+    for addition in &pod.additions {
+        page.row(Text::dim("  added: "), &**addition);
+    }
+    for caveat in &pod.answer.caveats {
+        page.row(Text::dim("  not certain: "), &**caveat);
     }
     if let Some(replicas) = &pod.answer.replicas {
         let place = Text::dim(places(Some(&replicas.origin)));
