@@ -1,5 +1,7 @@
 //! The rules of docs/architecture.md that the compiler does not keep.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use regex::Regex;
 
 /// Each source file's top-level module, path and text, less its tests.
@@ -65,5 +67,51 @@ fn no_provider_imports_another() {
         for used in import.captures_iter(&text) {
             assert_eq!(&used[1], own, "{path}");
         }
+    }
+}
+
+/// The modules of a folder that each uses. A name counts as the module's that defines it, and `mod` stands for the
+/// folder's own file.
+fn imports_within(folder: &str) -> BTreeMap<String, BTreeSet<String>> {
+    let definition = Regex::new(r"(?m)^(?:pub\S* )?(?:struct|enum|trait|fn|const|static|type) (\w+)").unwrap();
+    let absolute = folder.replacen("src", "crate", 1).replace('/', "::");
+    let mut files = Vec::new();
+    for (_, path, text) in sources() {
+        let Some(rest) = path.strip_prefix(folder).and_then(|rest| rest.strip_prefix('/')) else { continue };
+        let module = rest.split(['/', '.']).next().unwrap().to_owned();
+        let is_child = rest == format!("{module}.rs") || rest == format!("{module}/mod.rs");
+        files.push((module, is_child, text));
+    }
+    let mut homes: BTreeMap<&str, &str> = BTreeMap::new();
+    for (module, _, text) in files.iter().filter(|(_, is_child, _)| *is_child) {
+        homes.extend(definition.captures_iter(text).map(|found| (found.get(1).unwrap().as_str(), &**module)));
+    }
+    homes.extend(files.iter().map(|(module, ..)| (&**module, &**module)));
+    let path = Regex::new(&format!(r"\b(super|{absolute})::(\w+|\{{[^;]*\}})")).unwrap();
+    let mut imports: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+    for (module, is_child, text) in files.iter().filter(|(module, ..)| module != "mod") {
+        let used = imports.entry(module.clone()).or_default();
+        for found in path.captures_iter(text).filter(|found| *is_child || &found[1] != "super") {
+            let names = found[2].split(|c: char| !c.is_alphanumeric() && c != '_');
+            used.extend(names.filter_map(|name| homes.get(name)).map(|home| home.to_string()));
+        }
+        used.remove(module);
+    }
+    imports
+}
+
+#[test]
+fn no_modules_of_these_folders_import_each_other() {
+    let providers = ["", "/aws", "/azure", "/cluster_api", "/gke"].map(|own| format!("src/provider{own}"));
+    for folder in providers.iter().map(String::as_str).chain(["src/eviction/descheduler"]) {
+        let mut left = imports_within(folder);
+        assert!(left.values().any(|used| !used.is_empty()), "{folder}");
+        while let Some(leaf) = left.iter().find(|(_, used)| used.is_empty()).map(|(name, _)| name.clone()) {
+            left.remove(&leaf);
+            for used in left.values_mut() {
+                used.remove(&leaf);
+            }
+        }
+        assert!(left.is_empty(), "{folder} has a circle among {left:?}");
     }
 }

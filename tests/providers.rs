@@ -80,3 +80,50 @@ fn a_type_outside_our_table_stops_the_autoscaler_only_with_its_static_list() {
     let (asks, goes_by_list) = ("--aws-use-static-instance-list=false", "--aws-use-static-instance-list");
     assert_eq!([count("z9q.2xlarge", asks), count("z9q.2xlarge", goes_by_list), count("m5.larg", asks)], [0, 1, 1]);
 }
+
+#[test]
+fn the_step_for_a_fact_that_a_group_lacks_fits_its_format() {
+    let eksctl = "{apiVersion: eksctl.io/v1alpha5, kind: ClusterConfig, metadata: {name: c, region: us-east-1}, \
+                  nodeGroups: [{name: g, instanceType: m5.large}]}";
+    let kops = "{apiVersion: kops.k8s.io/v1alpha2, kind: InstanceGroup, metadata: {name: g}, \
+                spec: {role: Node, machineType: m5.large, minSize: 0, maxSize: 2, subnets: [a]}}";
+    let described = r#"{"nodegroup": {"nodegroupName": "g", "clusterName": "c", "instanceTypes": ["m5.large"],
+        "scalingConfig": {"minSize": 0, "maxSize": 2, "desiredSize": 0}, "subnets": ["subnet-1"]}}"#;
+    let source = r#"resource "aws_eks_node_group" "g" {
+      cluster_name = "c"
+      subnet_ids = var.subnets
+      scaling_config {
+        min_size = 0
+        max_size = 2
+        desired_size = 0
+      }
+    }
+    variable "subnets" {}"#;
+    let cluster_api = machine_deployment("g", "a=b");
+    for (name, text, step) in [
+        ("in.yaml", eksctl, "availabilityZones"),
+        ("in.yaml", kops, "kops get all"),
+        ("in.yaml", &cluster_api, "infrastructureRef"),
+        ("in.json", described, "describe-auto-scaling-groups"),
+        ("main.tf", source, "--var-file"),
+    ] {
+        let steps = column(&Folder::with(&[(name, text)]).json("simulate", &[])["gaps"], "step").to_string();
+        assert!(steps.contains(step) && steps.contains("--var-file") == (name == "main.tf"), "{steps}");
+    }
+}
+
+#[test]
+fn what_gke_adds_to_a_pod_does_not_count_on_declared_nodes_beside_another_cloud() {
+    let config = "[[nodes]]\nlabels = {\"kubernetes.io/arch\" = \"arm64\"}\ntaints = [\"kubernetes.io/arch=arm64:NoSchedule\"]\n";
+    let pod = "{kind: Deployment, metadata: {name: arm}, spec: {template: {spec: \
+               {nodeSelector: {kubernetes.io/arch: arm64}, containers: [{name: c}]}}}}";
+    let aws = "{kind: NodeGroup, name: g, instanceType: m5.large}";
+    let gke = r#"[{"name": "p", "config": {"machineType": "e2-standard-4"}, "locations": ["us-central1-a"],
+        "autoscaling": {"enabled": true, "maxNodeCount": 3}}]"#;
+    let is_served = |groups: &[(&str, &str)]| {
+        let folder = Folder::with(&[&[("fromzero.toml", config), ("pod.yaml", pod)], groups].concat());
+        folder.run("check", &["--config", &format!("{}/fromzero.toml", folder.path())]).status == 0
+    };
+    let (aws, gke) = (("aws.yaml", aws), ("gke.json", gke));
+    assert_eq!([is_served(&[aws]), is_served(&[aws, gke]), is_served(&[gke])], [false, false, true]);
+}

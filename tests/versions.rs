@@ -59,3 +59,16 @@ fn a_flag_that_is_not_modelled_is_a_gap_unless_it_has_its_default() {
     assert_eq!(gaps("--enable-proactive-scaleup=False"), json!([]));
     assert_eq!(gaps("--max-binpacking-time=5m0s"), json!([]));
 }
+
+#[test]
+fn a_cluster_that_is_newer_than_we_know_implies_such_an_autoscaler() {
+    let config = |minor: u8| {
+        format!(
+            "{{apiVersion: eksctl.io/v1alpha5, kind: ClusterConfig, metadata: {{name: c, version: '1.{minor}'}}, \
+             managedNodeGroups: [{{name: g}}]}}"
+        )
+    };
+    let causes = |minor, options: &[&str]| column(&folder(&[config(minor)]).json("check", options)["gaps"], "cause");
+    assert_eq!([causes(36, &[]), causes(38, &["--ca-version", "1.36"])], [json!([]), json!([])]);
+    assert_eq!(causes(38, &[]), json!(["newer-autoscaler"]));
+}

@@ -1,6 +1,5 @@
 //! The cluster, its node groups and the settings: the state that every command starts from.
 
-use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
@@ -17,7 +16,7 @@ use crate::model::objects::Objects;
 use crate::model::pod::{MIRROR, PodClass, SYSTEM_CLUSTER_CRITICAL};
 use crate::model::resources::{Resource, Resources};
 use crate::model::time::Time;
-use crate::provider::{self, CloudProvider, InstanceTypes, NoTemplate, Options, Rules, TemplateSource, tags};
+use crate::provider::{self, CloudProvider, Discovered, InstanceTypes, NoTemplate, Options, Rules, TemplateSource};
 use crate::settings::Settings;
 use crate::settings::version::Change;
 use crate::source::{Origin, Sym, schema_as};
@@ -153,7 +152,7 @@ impl Group {
 /// The discovery tags that a group lacks, as `key` or `key=value`.
 fn missing_discovery_tags(group: &NodeGroup, settings: &Settings) -> Vec<String> {
     let show = |(key, value): &(Sym, Sym)| if value.is_empty() { key.to_string() } else { format!("{key}={value}") };
-    tags::missing_for_discovery(group, &settings.discovery).iter().map(show).collect()
+    provider::of(group).missing_for_discovery(group, &settings.discovery).iter().map(show).collect()
 }
 
 impl World {
@@ -203,17 +202,9 @@ impl World {
         let (provider, types) = (provider::of(&definition), &self.instance_types);
         let cloud = provider::cloud_of_nodes(&definition, &self.seen);
         let in_cloud = |node: Node| Arc::new(Node { cloud, ..node });
-        let named = settings
-            .discovery
-            .named
-            .iter()
-            .rev()
-            .find(|(name, _)| *name == definition.cloud_name() || *name == definition.name);
-        let by_flag = named
-            .map(|(_, bounds)| bounds.clone())
-            .or_else(|| provider.discovered_limits(&definition, &settings.discovery));
-        let (min, max) = by_flag.clone().map_or((definition.min, definition.max), RangeInclusive::into_inner);
-        definition.exclusion = provider.exclusion(&definition, settings);
+        let Discovered { is_found, is_kubernetes, exclusion, limits } = provider::discover(&definition, settings);
+        let (min, max) = limits.into_inner();
+        definition.exclusion = exclusion;
         let real: Vec<Arc<Node>> =
             provider::real_nodes(&definition, types, &self.seen).into_iter().map(in_cloud).collect();
         let settle = |node: &Arc<Node>| {
@@ -229,9 +220,8 @@ impl World {
             missing: Vec::new(),
             unregistered: Vec::new(),
             upcoming_zones: Vec::new(),
-            discovered: named.is_some()
-                || (definition.exclusion.is_none() && provider.discovers(&definition, &settings.discovery)),
-            is_kubernetes: by_flag.is_some() || provider.is_kubernetes(&definition),
+            discovered: is_found,
+            is_kubernetes,
             options: provider.options(&definition, settings.version),
             cloud_template: provider::template(&definition, types, Rules::of(settings)).map(in_cloud),
             proxy: provider.template_proxy().map(|requests| self.cluster.register(&Arc::new(proxy(requests)))),

@@ -9,7 +9,7 @@ use crate::model::labels::HOSTNAME;
 use crate::model::node::Node;
 use crate::model::resources::Resource;
 use crate::model::taint::Taint;
-use crate::provider::tags::{self, Meaning};
+use crate::provider::tags::Meaning;
 use crate::source::Sym;
 
 /// Labels that tools put on nodes for their own use. They need a tag only once a workload selects them.
@@ -135,7 +135,7 @@ pub fn align_all(judge: &Judge, group: &GroupNodes) -> Vec<GroupEdit> {
 
 /// The tags that the autoscaler needs to discover the group.
 pub fn discovery_tags(judge: &Judge, group: &GroupNodes) -> Vec<GroupEdit> {
-    let lacking = tags::missing_for_discovery(group.definition(), &judge.world.settings.discovery);
+    let lacking = group.provider().missing_for_discovery(group.definition(), &judge.world.settings.discovery);
     let usual = |key: Sym| Sym::new(if key.ends_with("/enabled") { "true" } else { "owned" });
     lacking
         .into_iter()

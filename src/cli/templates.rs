@@ -10,7 +10,7 @@ use crate::analysis::{gaps, templates};
 use crate::check::fixes::Dialect;
 use crate::check::tag_sets::{self, TagSet};
 use crate::judge::Judge;
-use crate::model::gap::Gap;
+use crate::model::gap::{Cause, Gap};
 use crate::report::{Context, human};
 use crate::source::Error;
 
@@ -50,8 +50,7 @@ pub fn run(args: Args, out: &mut Output<'_>) -> Result<Exit, Failure> {
         out.during(READING, || args.setup.load(&args.sources.paths))?;
     if input.groups.groups.is_empty() {
         out.warn(&context.warnings_with_gaps());
-        let help = "add the output of: aws autoscaling describe-auto-scaling-groups, or of: terraform show -json";
-        return Err(Error::new("the input has no node groups").help(help).into());
+        return Err(Error::new("the input has no node groups").help(Cause::NoGroups.words().step).into());
     }
     if let Some(emit_as) = args.emit_tags {
         return emit_tags(Judge::new(world, facts), emit_as, args.format, context, out);

@@ -2,6 +2,7 @@
 //!
 //! A new cause is a variant of [`Cause`] and its arm in `words.rs`.
 
+mod supply;
 mod words;
 
 use std::fmt;
@@ -9,6 +10,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
+pub use self::supply::Supply;
 pub use self::words::Words;
 use super::group::Unknown;
 use super::workload::{Id, Kind};
@@ -133,19 +135,6 @@ pub enum Cause {
     TiedToNode,
 
     LeftOutOfScenario,
-}
-
-/// Where a fact about a group can be had, which depends on how the group was given.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Supply {
-    OwnDocument,
-    DescribeNodegroup,
-    LaunchTemplate,
-    StateAfterApply,
-    Variables,
-    NewDocument,
-    AksShow,
-    Nodes,
 }
 
 /// Where the size of a type of machine can be had.

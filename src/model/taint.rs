@@ -118,7 +118,7 @@ pub struct Toleration {
     #[serde(deserialize_with = "optional_effect")]
     pub effect: Option<Effect>,
     pub toleration_seconds: Option<Int<Seconds>>,
-    /// Set where one cloud's control plane adds it, so that the pod would not have it on another's nodes.
+    /// Set where the input has several clouds and one's control plane adds it: the pod lacks it on another's nodes.
     #[serde(skip)]
     pub only_in: Option<Cloud>,
 }
@@ -170,5 +170,6 @@ impl fmt::Display for Toleration {
 
 /// As `Node::untolerated`, for nodes whose cloud is unknown.
 pub fn untolerated<'a>(taints: &'a [Taint], tolerations: &'a [Toleration]) -> impl Iterator<Item = &'a Taint> {
-    taints.iter().filter(|taint| taint.effect.blocks_scheduling() && !tolerations.iter().any(|t| t.tolerates(taint)))
+    let is_tolerated = |taint: &Taint| tolerations.iter().any(|it| it.only_in.is_none() && it.tolerates(taint));
+    taints.iter().filter(move |taint| taint.effect.blocks_scheduling() && !is_tolerated(taint))
 }

@@ -2,8 +2,9 @@
 
 use std::ops::RangeInclusive;
 
+use super::asg_tags::AsgTags;
 use super::tags::{self, TagSyntax};
-use super::{InstanceTypes, NoTemplate, Options, aws, membership};
+use super::{InstanceTypes, NoTemplate, Options, membership};
 use crate::model::gap::Catalogue;
 use crate::model::group::{Exclusion, NodeGroup, Sourced, Tag};
 use crate::model::labels::Labels;
@@ -14,7 +15,7 @@ use crate::model::taint::{Taint, Toleration};
 use crate::model::workload::Kind;
 use crate::settings::version::Version;
 use crate::settings::{Discovery, Settings};
-use crate::source::{Origin, Sym, did_you_mean};
+use crate::source::{Origin, Sym};
 
 /// One of the autoscaler's cloud providers, together with the platform that its nodes run on.
 ///
@@ -26,7 +27,7 @@ pub trait CloudProvider: Sync {
     fn template(&self, group: &NodeGroup, types: &InstanceTypes, rules: Rules) -> Result<Node, NoTemplate>;
 
     /// Every node that the group could boot, the first type's zones first. There is always one.
-    fn real_nodes(&self, group: &NodeGroup, types: &InstanceTypes, seen: &[Node]) -> Vec<Node>;
+    fn real_nodes(&self, group: &NodeGroup, types: &InstanceTypes, seen: Seen<'_>) -> Vec<Node>;
 
     /// The requests of the static kube-proxy pod that the provider puts on a template.
     fn template_proxy(&self) -> Option<Resources> {
@@ -41,14 +42,6 @@ pub trait CloudProvider: Sync {
     /// Where the size of a machine that our table lacks can be had.
     fn catalogue(&self) -> Catalogue {
         Catalogue::InstanceTypes
-    }
-
-    /// What follows the name of a type for which the autoscaler has no template.
-    fn unknown_type_advice(&self, name: &str) -> String {
-        let types = InstanceTypes::default();
-        let near = did_you_mean(name, types.all().iter().map(|one| one.name.as_str()));
-        let near = near.map(|near| format!(" (did you mean {near}?)")).unwrap_or_default();
-        format!("{near}; if it exists, add the output of `aws ec2 describe-instance-types --instance-types {name}`")
     }
 
     // What the template is made from.
@@ -77,7 +70,7 @@ pub trait CloudProvider: Sync {
 
     /// How tags are spelt. A provider without tags takes its fixes in AWS's spelling, through `set_tag`.
     fn tags(&self) -> &'static dyn TagSyntax {
-        &aws::AsgTags
+        &AsgTags
     }
 
     /// Makes the template say what the tag says, if the group has a place for that.
@@ -129,9 +122,9 @@ pub trait CloudProvider: Sync {
         tags::absent_from(group, discovery)
     }
 
-    /// The group's sizes, where the flag that finds it has a say in them.
-    fn discovered_limits(&self, _group: &NodeGroup, _discovery: &Discovery) -> Option<RangeInclusive<u32>> {
-        None
+    /// The sizes that the autoscaler keeps the group within, unless a `--nodes` flag names it.
+    fn limits(&self, group: &NodeGroup, _discovery: &Discovery) -> RangeInclusive<u32> {
+        group.min..=group.max
     }
 
     /// What the cloud calls the thing that the autoscaler resizes.
@@ -225,6 +218,34 @@ pub trait CloudProvider: Sync {
     fn kubernetes_minor(&self, _group: &NodeGroup) -> Option<Sourced<u8>> {
         None
     }
+
+    // Recordings.
+
+    /// Words by which a log or a watch stream shows that it is from this cloud.
+    fn log_words(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    fn commands(&self) -> Option<&'static Commands> {
+        None
+    }
+}
+
+/// The input's Node objects.
+#[derive(Clone, Copy, Default)]
+pub struct Seen<'a> {
+    pub nodes: &'a [Node],
+    /// The one that best shows what the group boots.
+    pub member: Option<&'a Node>,
+}
+
+/// The commands that print what a recording lacks.
+pub struct Commands {
+    pub list_groups: &'static str,
+    /// Prints why launches failed.
+    pub list_failures: &'static str,
+    /// Prints what ended a machine.
+    pub list_removals: &'static str,
 }
 
 /// What the template depends on besides the group.

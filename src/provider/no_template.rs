@@ -2,14 +2,15 @@
 
 use std::fmt;
 
-use crate::model::group::{CAPACITY_ANNOTATION, Cloud, Sourced};
+use crate::model::group::{CAPACITY_ANNOTATION, Sourced};
 use crate::settings::version::Change;
 use crate::source::Sym;
 
 /// Why the autoscaler cannot build a template.
 #[derive(Clone, Debug)]
 pub enum NoTemplate {
-    UnknownInstanceType(Sourced<Sym>, Cloud),
+    /// With the provider's advice on such a name.
+    UnknownInstanceType(Sourced<Sym>, fn(&str) -> String),
     NoInstanceType,
     NoZone,
     RequirementsTooNew,
@@ -22,8 +23,8 @@ pub enum NoTemplate {
 impl fmt::Display for NoTemplate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::UnknownInstanceType(Sourced { value: name, .. }, cloud) => {
-                write!(f, "unknown instance type \"{name}\"{}", cloud.provider().unknown_type_advice(name))
+            Self::UnknownInstanceType(Sourced { value: name, .. }, advice) => {
+                write!(f, "unknown instance type \"{name}\"{}", advice(name))
             }
             Self::NoInstanceType => f.write_str("neither the group nor its launch template names an instance type"),
             Self::NoZone => f.write_str("the group has no availability zone"),

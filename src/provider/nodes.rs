@@ -52,11 +52,6 @@ fn blank(group: &NodeGroup, name: Sym) -> Node {
     Node { name, cloud: group.cloud(), ready: true, origin: group.origin.clone(), ..Node::default() }
 }
 
-/// The node in the input that best shows what the group boots.
-pub(super) fn member<'a>(group: &NodeGroup, seen: &'a [Node]) -> Option<&'a Node> {
-    seen.iter().filter(|node| super::owns(group, node)).min_by_key(|node| !node.ready)
-}
-
 pub(super) fn each_or_unknown<T>(known: &[T]) -> impl Iterator<Item = Option<&T>> {
     known.iter().map(Some).chain(known.is_empty().then_some(None))
 }

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::nodes::member;
-use super::{InstanceTypes, NoTemplate, Rules, TemplateSource, of};
+use super::{InstanceTypes, NoTemplate, Rules, Seen, TemplateSource, of, owns};
 use crate::model::device::UnseenDevices;
 use crate::model::group::NodeGroup;
 use crate::model::labels::INSTANCE_TYPE;
@@ -13,8 +12,9 @@ use crate::model::resources::Resource;
 
 /// Every node that the group could boot.
 pub fn real_nodes(group: &NodeGroup, types: &InstanceTypes, seen: &[Node]) -> Vec<Node> {
-    let mut nodes = of(group).real_nodes(group, types, seen);
-    let member = member(group, seen).filter(|member| member.doubts.devices == UnseenDevices::None);
+    let member = seen.iter().filter(|node| owns(group, node)).min_by_key(|node| (!node.ready, node.name));
+    let mut nodes = of(group).real_nodes(group, types, Seen { nodes: seen, member });
+    let member = member.filter(|member| member.doubts.devices == UnseenDevices::None);
     for node in &mut nodes {
         let instance_type = node.labels.get(*INSTANCE_TYPE);
         let is_alike = |member: &&Node| member.labels.get(*INSTANCE_TYPE).is_none_or(|own| Some(own) == instance_type);

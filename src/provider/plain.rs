@@ -2,9 +2,9 @@
 
 use super::kubelet::{self, MEMORY_SHARES};
 use super::nodes::{
-    add_beta_labels, blank_real, blank_template, each_or_unknown, is_agent_label, lasting_taints, member, set_or_doubt,
+    add_beta_labels, blank_real, blank_template, each_or_unknown, is_agent_label, lasting_taints, set_or_doubt,
 };
-use super::{CloudProvider, InstanceTypes, NoTemplate, Rules, TemplateSource};
+use super::{CloudProvider, InstanceTypes, NoTemplate, Rules, Seen, TemplateSource};
 use crate::model::group::{MachineStatus, NodeGroup, Sourced, Tag, Threshold, Unknown};
 use crate::model::labels;
 use crate::model::node::{Fact, KUBELET_MAX_PODS, Node, TEMPLATE_PODS};
@@ -32,8 +32,8 @@ impl CloudProvider for Plain {
         Ok(node)
     }
 
-    fn real_nodes(&self, group: &NodeGroup, types: &InstanceTypes, seen: &[Node]) -> Vec<Node> {
-        real_nodes(group, &Hints::default(), types, seen)
+    fn real_nodes(&self, group: &NodeGroup, types: &InstanceTypes, seen: Seen<'_>) -> Vec<Node> {
+        real_nodes(group, &Hints::default(), types, seen.member)
     }
 
     fn template_source(&self) -> TemplateSource {
@@ -54,8 +54,12 @@ pub(super) struct Hints<'a> {
     pub status: Option<&'a MachineStatus>,
 }
 
-pub(super) fn real_nodes(group: &NodeGroup, hints: &Hints<'_>, types: &InstanceTypes, seen: &[Node]) -> Vec<Node> {
-    let member = member(group, seen);
+pub(super) fn real_nodes(
+    group: &NodeGroup,
+    hints: &Hints<'_>,
+    types: &InstanceTypes,
+    member: Option<&Node>,
+) -> Vec<Node> {
     each_or_unknown(&group.zones).map(|zone| real(group, hints, types, zone, member)).collect()
 }
 

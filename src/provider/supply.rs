@@ -2,7 +2,7 @@
 
 use super::azure::AKS_POOL_TAG;
 use crate::model::gap::Supply;
-use crate::model::group::{Format, NodeGroup, Provider};
+use crate::model::group::{Format, NodeGroup, Provider, TerraformInput};
 
 impl Supply {
     pub fn of(group: &NodeGroup) -> Self {
@@ -13,13 +13,26 @@ impl Supply {
             Format::AwsCli if group.managed.is_none() && group.tag("eks:nodegroup-name").is_some() => {
                 Self::DescribeNodegroup
             }
-            Format::AwsCli => Self::LaunchTemplate,
+            Format::AwsCli => Self::AwsCli,
             Format::AzCli if is_aks_own => Self::AksShow,
-            // No reply and no state shows how a scale set's machines start their kubelet.
-            _ if !is_aks_own && matches!(group.provider, Provider::Azure(_)) => Self::Nodes,
-            _ if group.cluster.root.is_some() => Self::Variables,
-            _ if group.address.is_some() => Self::StateAfterApply,
-            _ => Self::NewDocument,
+            Format::AzCli => Self::Nodes,
+            Format::Eksctl => Self::Eksctl,
+            Format::Kops => Self::Kops,
+            Format::ClusterApi => Self::ClusterApi,
+            Format::Gcloud => Self::Gcloud,
+            Format::TerraformOutput => Self::State,
+            // No state shows how a scale set's machines start their kubelet.
+            Format::TerraformAzure if !is_aks_own => Self::Nodes,
+            Format::TerraformAsg
+            | Format::TerraformNodeGroup
+            | Format::TerraformEksModule(_)
+            | Format::TerraformGke
+            | Format::TerraformAzure => match group.terraform_input {
+                Some(TerraformInput::Source) => Self::Variables,
+                Some(TerraformInput::Plan) => Self::StateAfterApply,
+                _ if matches!(group.provider, Provider::Aws) => Self::AwsCli,
+                _ => Self::Nodes,
+            },
         }
     }
 }

@@ -112,10 +112,6 @@ impl fmt::Display for Dropped {
     }
 }
 
-pub fn missing_for_discovery(group: &NodeGroup, discovery: &Discovery) -> Vec<(Sym, Sym)> {
-    super::of(group).missing_for_discovery(group, discovery)
-}
-
 /// The tags of `--node-group-auto-discovery` that a group lacks. An empty value stands for any.
 pub(super) fn absent_from(group: &NodeGroup, discovery: &Discovery) -> Vec<(Sym, Sym)> {
     let lacks = |(key, value): &(Sym, Sym)| {

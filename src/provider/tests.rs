@@ -38,7 +38,7 @@ fn a_type_that_may_be_newer_than_our_table_is_a_doubt() {
 }
 
 fn real(group: &NodeGroup, seen: &[Node]) -> Node {
-    of(group).real_nodes(group, &InstanceTypes::default(), seen).remove(0)
+    real_nodes(group, &InstanceTypes::default(), seen).remove(0)
 }
 
 #[test]
@@ -82,8 +82,7 @@ fn a_missing_fact_is_a_doubt_and_a_wrong_one_is_no_template() {
 
 #[test]
 fn there_is_a_real_node_for_each_type_in_each_zone() {
-    let nodes =
-        aws::Aws.real_nodes(&group(&["t3.medium", "m6g.large"], &["z1", "z2"], &[]), &InstanceTypes::default(), &[]);
+    let nodes = real_nodes(&group(&["t3.medium", "m6g.large"], &["z1", "z2"], &[]), &InstanceTypes::default(), &[]);
     let brief = |node: &Node| (node.labels.text(&labels::ZONE).unwrap(), node.allocatable.get(Resource::Pods));
     assert_eq!(nodes.iter().map(brief).collect::<Vec<_>>(), [("z1", 17), ("z2", 17), ("z1", 29), ("z2", 29)]);
 }

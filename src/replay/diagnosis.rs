@@ -8,6 +8,8 @@ use super::report::{Cause, CauseKind, Detail};
 use super::{Replay, list};
 use crate::analysis::explain::GroupVerdict;
 use crate::autoscaler::templates::Source;
+use crate::model::gap::Supply;
+use crate::model::group::Unknown;
 use crate::model::time::Time;
 use crate::model::workload::Id;
 use crate::scheduler::Verdict;
@@ -112,9 +114,13 @@ impl Replay<'_> {
                 if group.source == Some(Source::Tags) {
                     found.details.extend(self.forgetting(group.name));
                 }
-                found
-                    .fixes
-                    .push(format!("add the launch template of {}, or its labels and taints, to the input", group.name));
+                found.fixes.push(match self.groups.get(&group.name).and_then(|log| log.id) {
+                    Some(id) => {
+                        let step = Supply::of(&self.world.groups[id].definition).step(Unknown::Labels);
+                        format!("to show the labels and taints of {}, {step}", group.name)
+                    }
+                    None => format!("add the labels and taints of {} to the input", group.name),
+                });
             } else if is_recorded {
                 // What leaves our own template's verdict open may be what upstream refused.
                 for step in group.template.doubts.iter().filter_map(|doubt| Some(doubt.gap?.words().step)) {

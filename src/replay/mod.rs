@@ -51,7 +51,7 @@ use crate::judge::assumptions::Assumptions;
 use crate::model::gap::{self, Gap, Subject};
 use crate::model::time::{Time, wall_clock};
 use crate::model::workload::Id;
-use crate::provider::signs::{self, Signs};
+use crate::provider::{self, Commands};
 use crate::source::{Notice, Origin, Sym};
 
 pub struct Replay<'a> {
@@ -80,8 +80,8 @@ pub struct Replay<'a> {
     unplaced: Vec<(Id, Time)>,
     ignored: FxHashMap<(usize, Ignored), IgnoredLog>,
     knows_no_groups: bool,
-    /// The cloud that the recordings speak of.
-    cloud: Option<&'static Signs>,
+    /// Those of the cloud that the recordings speak of, or else that of the groups.
+    cloud: Option<&'static Commands>,
     groups: BTreeMap<Sym, GroupLog>,
     nodes: Nodes,
     pods: Pods,
@@ -106,6 +106,7 @@ impl<'a> Replay<'a> {
     /// Plays the recordings up to the end of `window`. `world` must not hold the pods and nodes that they hold.
     pub fn run(mut world: World, assumptions: Assumptions, recordings: &'a Recordings, window: &Window) -> Self {
         world.now = window.start;
+        let of_groups = world.groups.values().iter().find_map(|group| group.real[0].cloud.provider().commands());
         let mut replay = Self {
             recordings,
             autoscaler: Autoscaler::new(&world.settings, window.start, 0),
@@ -125,7 +126,7 @@ impl<'a> Replay<'a> {
             unplaced: Vec::new(),
             ignored: FxHashMap::default(),
             knows_no_groups: causes::knows_no_groups(&recordings.records),
-            cloud: recordings.texts().find_map(signs::recognise),
+            cloud: recordings.texts().find_map(provider::commands_for_log).or(of_groups),
             groups: BTreeMap::new(),
             nodes: Nodes::default(),
             pods: Pods::default(),

@@ -136,9 +136,10 @@ impl Replay<'_> {
             let summary = format!(": {words}");
             let is_open = matches!(by, Remover::NotAutoscaler | Remover::Unknown)
                 || (by == Remover::Person && node.reported.is_none());
-            let hint = match &node.activity {
-                Some(cause) => format!("its scaling activity says: {cause}"),
-                None => "aws autoscaling describe-scaling-activities would tell what ended the machine".to_owned(),
+            let hint = match (&node.activity, self.cloud) {
+                (Some(cause), _) => format!("its scaling activity says: {cause}"),
+                (None, Some(cloud)) => format!("{} would tell what ended the machine", cloud.list_removals),
+                (None, None) => "the cloud's own records would tell what ended the machine".to_owned(),
             };
             let origin = node.reported.as_ref().map_or(origin, |(_, origin)| origin.clone());
             self.nodes.all[at].removed_by = Some((by, words));

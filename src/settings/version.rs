@@ -27,6 +27,7 @@ changes! {
     24 [2, 2, 3] CopiesGainResources "On AWS, a copy of a node gains the resources that only its tags give it, unless `--balancing-label` is set.",
     24 RefusalsNoticed "A launch that the cloud reports as failed ends the scale-up, with no wait for the timeout.",
     25 ClusterApiFromZero "Cluster API groups scale from zero.",
+    25 StableBudgetApi "PodDisruptionBudgets are listed through `policy/v1`; before, through `policy/v1beta1`.",
     26 NoBetaArchLabels "Templates lose `beta.kubernetes.io/arch` and `beta.kubernetes.io/os`.",
     26 NodegroupLabel "Templates of managed groups gain `eks.amazonaws.com/nodegroup`.",
     26 [5, 4] ManagedResourceTags "`resources/` tags on a managed group count.",
@@ -37,6 +38,8 @@ changes! {
     27 ClusterApiAnnotations "Cluster API templates take labels, taints and disk size from annotations.",
     27 MemoryEmptyDirMoves "An `emptyDir` in memory no longer blocks scale-down.",
     27 ClaimsCheckedEarly "VolumeRestrictions, not VolumeBinding, reports a missing claim.",
+    27 CustomControllerFlag "`--skip-nodes-with-custom-controller-pods` can be turned off.",
+    27 BalancingRatioFlags "Flags set how far the resources of similar groups may differ.",
     28 ParallelPlanner "Scale-down simulates removals cumulatively.",
     28 HeadroomLimit "An estimate stops at the room left in the group and the cluster.",
     28 [7, 5, 3] AzureOneZone "The template of a scale set in several zones has one of them; before, all joined by `__`.",
@@ -54,6 +57,7 @@ changes! {
     31 ManagedTaintEffects "Managed-group taint effects are translated; before, `NO_SCHEDULE` blocks nothing.",
     31 [4, 3, 1] BadTemplateScalesDown "A group without a template no longer stops scale-down.",
     32 NodeNamePreFilter "A pod that selects nodes by name is ruled out before any filter runs.",
+    32 WatchesAttachments "VolumeAttachments are watched.",
     32 [3] RemovedNodesLeave "A node that is simulated away stops counting for spread and affinity.",
     32 [6, 4, 3] ThresholdInclusive "A node exactly at the utilisation threshold can be removed.",
     32 [6, 4, 3] BalanceIgnoresZoneId "Balancing ignores `topology.k8s.aws/zone-id`.",
@@ -63,13 +67,14 @@ changes! {
     33 CriticalDaemonsForced "A live template gains the `system-node-critical` DaemonSets that its node lacks.",
     33 DoomedNodesNotTemplates "A node that is being deleted is not preferred as the template.",
     33 DrainPriorities "`--drain-priority-config` works; from 1.29 it is accepted and ignored.",
+    33 WaitsForWatches "The first loop waits for every watch to fill, so one list that fails stops all scaling.",
     33 [1] SpreadTriesOtherNodes "After a hostname-spread failure, packing tries other nodes before adding one.",
     33 [5, 4, 1] DrainedNodeStaysDomain "A node being simulated away stays, tainted, as a topology domain.",
     33 [5, 4, 1] TemplateNodeLabel "Templates gain `cluster-autoscaler.kubernetes.io/template-node=true`.",
     33 [5, 4, 2] AzureArchitecture "Azure templates take their architecture from the VM size; before, it is always amd64.",
     33 VolumeAffinityWording "The volume reason reads `didn't match PersistentVolume's node affinity`.",
     34 CordonByDefault "Nodes are cordoned before they are removed.",
-    34 TaintsUnnamed "The taint reason reads `had untolerated taint(s)`.",
+    34 [2] TaintsUnnamed "The taint reason reads `had untolerated taint(s)`.",
     34 ClaimInUseWording "The ReadWriteOncePod reason starts `node(s) unavailable due to`.",
     34 [3] AmdGpus "AMD GPUs make a node a GPU node.",
     34 LoopGoesOn "A loop that has scaled up goes on to scale-down and to `--enforce-node-group-min-size`.",
@@ -131,9 +136,9 @@ impl Version {
         self.patch
     }
 
-    /// The modelled version that is nearest to `minor`.
+    /// The accepted version that is nearest to `minor`. One that is newer than we know is accepted, with a gap.
     pub fn nearest(minor: u8) -> Self {
-        Self::of_minor(minor.clamp(Self::OLDEST.minor, Self::NEWEST.minor))
+        Self::of_minor(minor).at_least_oldest()
     }
 }
 

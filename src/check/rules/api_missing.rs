@@ -1,10 +1,11 @@
 //! `api-missing`
 
-use super::watches::{waits_for_watches, watches_devices};
+use super::watches::watches_devices;
 use super::{Rule, Scope};
 use crate::check::{Finding, Severity};
 use crate::judge::Judge;
 use crate::judge::group::GroupNodes;
+use crate::settings::version::Change;
 
 pub static RULE: Rule = Rule {
     id: "api-missing",
@@ -47,9 +48,9 @@ fn check(judge: &Judge) -> Option<Finding> {
     let never_starts = "it never reaches its first loop";
     let (api, served, effect) = if watches_devices(settings) && minor < 34 {
         ("resource.k8s.io/v1", "from 1.34", never_starts)
-    } else if waits_for_watches(version.minor()) && minor < 24 {
+    } else if version.has(Change::WaitsForWatches) && minor < 24 {
         ("storage.k8s.io/v1 CSIStorageCapacity", "from 1.24", never_starts)
-    } else if version.minor() < 25 && minor >= 25 {
+    } else if !version.has(Change::StableBudgetApi) && minor >= 25 {
         ("policy/v1beta1", "up to 1.24", "it sees no PodDisruptionBudget")
     } else {
         return None;

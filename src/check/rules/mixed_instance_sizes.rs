@@ -10,8 +10,8 @@ use crate::model::labels::{INSTANCE_TYPE, ZONE};
 pub static RULE: Rule = Rule {
     id: "mixed-instance-sizes",
     severity: Severity::Warning,
-    summary: "The verdict depends on which instance type the ASG launches",
-    help: "The template shows only the first type of a mixed group, and the ASG may launch any. Give a group types of \
+    summary: "The verdict depends on which instance type the group launches",
+    help: "The template shows only the first type of a mixed group, and the cloud may launch any. Give a group types of \
         the same cpu, memory and architecture.",
     example: "
  kind: NodeGroup

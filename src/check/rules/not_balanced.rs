@@ -14,6 +14,7 @@ use crate::model::labels::{INSTANCE_TYPE, ZONE};
 use crate::model::node::Fact;
 use crate::model::resources::Resource;
 use crate::settings::Settings;
+use crate::settings::version::Change;
 
 pub static RULE: Rule = Rule {
     id: "not-balanced",
@@ -112,9 +113,6 @@ fn check(judge: &Judge) -> Vec<Finding> {
 /// Past this share, two groups have different machines, and a wider tolerance would hide that.
 const MOST_TOLERABLE: f64 = 0.1;
 
-/// Before this minor the tolerances are fixed.
-const RATIO_FLAGS_SINCE: u8 = 27;
-
 /// A difference in an amount for which a flag sets a tolerance.
 struct Excess {
     share: f64,
@@ -136,7 +134,7 @@ impl Excess {
 
     fn way_out(&self, settings: &Settings) -> String {
         let flag = format!("{}={}", self.flag, ((self.share * 100.0).floor() + 1.0) / 100.0);
-        match settings.version.minor() >= RATIO_FLAGS_SINCE {
+        match settings.has(Change::BalancingRatioFlags) {
             true => format!("start the autoscaler with {flag}"),
             false => {
                 format!("upgrade the autoscaler, since this version's tolerance is fixed, and start it with {flag}")

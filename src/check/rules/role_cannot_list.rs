@@ -1,11 +1,12 @@
 //! `role-cannot-list`
 
-use super::watches::{WATCHES, Watch, waits_for_watches};
+use super::watches::{WATCHES, Watch};
 use super::{Rule, Scope};
 use crate::check::{Finding, Severity};
 use crate::input::surroundings::access::Access;
 use crate::judge::Judge;
 use crate::model::words::fold;
+use crate::settings::version::Change;
 
 pub static RULE: Rule = Rule {
     id: "role-cannot-list",
@@ -72,7 +73,7 @@ fn check(judge: &Judge) -> Option<Finding> {
     }
     let names = lacking.iter().map(|watch| watch.resource).collect::<Vec<_>>().join(", ");
     let (role, version) = (roles[0], settings.version);
-    let stops = is_version_known && waits_for_watches(version.minor());
+    let stops = is_version_known && version.has(Change::WaitsForWatches);
     let effect = if stops { "so it never reaches its first loop" } else { "so it acts as if there were none" };
     let mut finding = Finding::new(&RULE, &role.origin, format!("the autoscaler cannot list {names}, {effect}"))
         .because(

@@ -1,6 +1,7 @@
 //! What each version of the autoscaler lists and watches, its embedded scheduler included.
 
 use crate::settings::Settings;
+use crate::settings::version::Change;
 
 pub struct Watch {
     pub group: &'static str,
@@ -29,19 +30,14 @@ pub const WATCHES: &[Watch] = &[
     always("storage.k8s.io", "csinodes"),
     always("storage.k8s.io", "csidrivers"),
     always("storage.k8s.io", "csistoragecapacities"),
-    Watch { group: "storage.k8s.io", resource: "volumeattachments", is_used: |it| it.version.minor() >= 32 },
+    Watch { group: "storage.k8s.io", resource: "volumeattachments", is_used: |it| it.has(Change::WatchesAttachments) },
     Watch { group: "resource.k8s.io", resource: "resourceclaims", is_used: watches_devices },
     Watch { group: "resource.k8s.io", resource: "resourceslices", is_used: watches_devices },
     Watch { group: "resource.k8s.io", resource: "deviceclasses", is_used: watches_devices },
 ];
 
-/// Whether this minor waits for every watch to fill before its first loop.
-pub fn waits_for_watches(minor: u8) -> bool {
-    minor >= 33
-}
-
 /// From 1.35 this cannot be turned off. 1.34.0 leaves the scheduler's own switch on.
 pub fn watches_devices(settings: &Settings) -> bool {
     let version = settings.version;
-    version.minor() >= 35 || (version.minor() == 34 && version.patch() == Some(0))
+    version.has(Change::DynamicResources) || (version.minor() == 34 && version.patch() == Some(0))
 }

@@ -30,7 +30,7 @@ pub(super) fn run(turn: &mut Turn<'_>) {
     };
     // A pod outside the plugin's scope is not even seen as the other party.
     let mut seen: FxHashMap<Sym, ByClass<'_>> = FxHashMap::default();
-    for (id, state) in view.pods(false).filter(|(id, _)| turn.scope(*id).is_none()) {
+    for (id, state) in view.pods(false).filter(|(id, _)| turn.evictor.scope(*id).is_none()) {
         let pod = cluster.pod(id);
         seen.entry(pod.id.namespace).or_default().entry(pod.class).or_default().push((id, state));
     }
@@ -69,7 +69,7 @@ pub(super) fn run(turn: &mut Turn<'_>) {
                 [spec.spec_origin(REQUIRED).index(at)],
             );
             if gone.contains(&rival) {
-                let is_free = turn.protections(id).is_empty() && turn.node_fit(id).is_none();
+                let is_free = turn.protections(id).is_empty() && turn.evictor.node_fit(id).is_none();
                 let hold = Hold::new(Check::Enough, "the other pod is evicted first", []);
                 turn.settle(id, offence, vec![hold.by_chance(is_free && turn.is_tie(id, rival))]);
             } else if turn.judge(id, offence, None) {

@@ -54,9 +54,9 @@ fn thin(turn: &mut Turn<'_>, family: &[(PodId, NodeId)], excluded_owners: &[Sym]
     for together in family.chunk_by(|a, b| a.1 == b.1) {
         let mut free = Vec::new();
         for &(id, _) in together {
-            let holds = turn.scope(id).into_iter().chain(turn.protections(id));
+            let holds = turn.evictor.scope(id).into_iter().chain(turn.protections(id));
             let holds: Vec<Hold> =
-                holds.chain(excluded_owner(turn, id, excluded_owners)).chain(turn.node_fit(id)).collect();
+                holds.chain(excluded_owner(turn, id, excluded_owners)).chain(turn.evictor.node_fit(id)).collect();
             if holds.is_empty() {
                 free.push(id);
             } else if together.len() > 1 {

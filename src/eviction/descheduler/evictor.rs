@@ -1,15 +1,17 @@
 //! A plugin's scope, and the DefaultEvictor: which pods may be evicted at all.
 
-use super::turn::{Turn, either};
+use super::fit::{Early, Search};
+use super::outcome::either;
+use super::view::View;
 use super::{Check, Hold};
-use crate::cluster::PodId;
+use crate::cluster::{NodeState, PodId};
 use crate::model::group::Sourced;
 use crate::model::pod::{Phase, PodClass, SYSTEM_CLUSTER_CRITICAL};
 use crate::model::selector::Selector;
 use crate::model::storage::VolumeSource;
 use crate::model::time::duration;
 use crate::model::workload::Kind;
-use crate::settings::descheduler::{Change, Protection};
+use crate::settings::descheduler::{Change, Protection, Strategy};
 use crate::source::Origin;
 
 const EVICT: &str = "descheduler.alpha.kubernetes.io/evict";
@@ -26,7 +28,26 @@ fn unselected(whose: &str, selector: &Option<Sourced<Selector>>, pod: &PodClass)
     Some(Hold::new(Check::LabelSelector, why, [selector.origin.clone()]))
 }
 
-impl Turn<'_> {
+pub(super) struct Evictor<'a> {
+    view: &'a View<'a>,
+    strategy: &'a Strategy,
+    /// The nodes that `nodeFit` tries.
+    destinations: Search<'a>,
+}
+
+impl<'a> Evictor<'a> {
+    pub fn new(view: &'a View<'a>, strategy: &'a Strategy) -> Self {
+        let selector = strategy.evictor.node_selector.as_ref();
+        let is_tried =
+            |state: &&NodeState| state.node.ready && selector.is_none_or(|it| it.matches(&state.node.labels));
+        let nodes = match view.has(Change::NodeFitAnywhere) {
+            true => view.cluster.nodes().filter(is_tried).collect(),
+            false => view.nodes.clone(),
+        };
+        let destinations = Search::new(view, nodes, Early { cordon: true, taints: true });
+        Self { view, strategy, destinations }
+    }
+
     /// What puts a pod outside the plugin's namespaces or labels.
     pub fn scope(&self, id: PodId) -> Option<Hold> {
         let (scope, pod) = (&self.strategy.scope, self.view.cluster.spec_of(id));
@@ -42,7 +63,7 @@ impl Turn<'_> {
     }
 
     /// The evictor's filter: everything in it that refuses the pod.
-    pub fn protections(&self, id: PodId) -> Vec<Hold> {
+    pub fn protections(&self, id: PodId, is_evicted: bool) -> Vec<Hold> {
         let (view, evictor) = (self.view, &self.strategy.evictor);
         let (pod, spec) = (view.cluster.pod(id), view.cluster.spec_of(id));
         let mut holds = Vec::new();
@@ -58,7 +79,7 @@ impl Turn<'_> {
         if spec.is_mirror() || spec.annotations.text(SOURCE).is_some_and(|source| source != "api") {
             holds.push(Hold::new(Check::StaticPod, "it is a static pod", [pod.origin.keys("metadata.annotations")]));
         }
-        if view.has(Change::TerminatingKept) && (pod.status.deleted.is_some() || self.is_evicted(id)) {
+        if view.has(Change::TerminatingKept) && (pod.status.deleted.is_some() || is_evicted) {
             let origin = pod.origin.keys("metadata.deletionTimestamp");
             holds.push(Hold::new(Check::Terminating, "it is terminating already", [origin]));
         }

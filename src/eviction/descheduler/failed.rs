@@ -1,6 +1,7 @@
 //! RemoveFailedPods.
 
-use super::turn::{Turn, either};
+use super::outcome::either;
+use super::turn::Turn;
 use super::{Check, Hold, Offence};
 use crate::cluster::PodId;
 use crate::model::pod::{ContainerList, Phase};

@@ -179,3 +179,14 @@ impl fmt::Display for Check {
         self.serialize(f)
     }
 }
+
+/// `a, b or c`.
+pub(super) fn either(items: &[impl ToString]) -> String {
+    match items {
+        [] => "nothing".to_owned(),
+        [only] => only.to_string(),
+        [rest @ .., last] => {
+            format!("{} or {}", rest.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "), last.to_string())
+        }
+    }
+}

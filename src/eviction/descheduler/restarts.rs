@@ -1,14 +1,11 @@
 //! RemovePodsHavingTooManyRestarts.
 
 use super::life_time::state_among;
-use super::turn::{Turn, either};
+use super::outcome::either;
+use super::turn::Turn;
 use super::{Check, Hold, Offence};
-use crate::model::pod::{ContainerList, Status};
+use crate::model::pod::ContainerList;
 use crate::settings::descheduler::{Change, Restarts};
-
-pub(super) fn count(status: &Status, rule: &Restarts) -> u32 {
-    status.restarts.saturating_add(if rule.init_containers { status.init_restarts } else { 0 })
-}
 
 pub(super) fn run(turn: &mut Turn<'_>, rule: &Restarts) {
     let view = turn.view;
@@ -20,7 +17,7 @@ pub(super) fn run(turn: &mut Turn<'_>, rule: &Restarts) {
     for state in &view.nodes {
         for id in turn.ranked(state.id, view.has(Change::FinishedPodsSeen)) {
             let pod = view.cluster.pod(id);
-            let restarts = count(&pod.status, rule);
+            let restarts = view.restarts(id, rule);
             if restarts < rule.threshold {
                 continue;
             }

@@ -63,7 +63,7 @@ pub(super) fn run(turn: &mut Turn<'_>, rule: &Spread) {
         let is_leaving = |id: PodId| view.cluster.pod(id).status.deleted.is_some() || turn.is_evicted(id);
         let staying = pods.into_iter().filter(|(id, _)| !(view.has(Change::TerminatingKept) && is_leaving(*id)));
         let member = |(id, node)| {
-            let holds: Vec<Hold> = turn.scope(id).into_iter().chain(turn.protections(id)).collect();
+            let holds: Vec<Hold> = turn.evictor.scope(id).into_iter().chain(turn.protections(id)).collect();
             Member {
                 id,
                 spec: view.cluster.spec_of(id),

@@ -2,12 +2,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::evictor::prefers_no_eviction;
-use super::fit::{Early, Search};
+use super::evictor::{Evictor, prefers_no_eviction};
 use super::outcome::{Evicted, Kept};
 use super::view::View;
 use super::{Check, Hold, Note, Offence, Pass};
-use crate::cluster::{BudgetId, NodeId, NodeState, PodId};
+use crate::cluster::{BudgetId, NodeId, PodId};
 use crate::eviction::refusal;
 use crate::model::pod::Qos;
 use crate::settings::descheduler::{Change, Rule, Strategy};
@@ -48,8 +47,7 @@ pub(super) type Rank = (i64, Qos, bool);
 pub(super) struct Turn<'a> {
     pub view: &'a View<'a>,
     pub strategy: &'a Strategy,
-    /// The nodes that `nodeFit` tries.
-    pub destinations: Search<'a>,
+    pub evictor: Evictor<'a>,
     ledger: &'a mut Ledger,
     /// The last pod to take a share of each quota in this turn.
     latest: FxHashMap<Quota, PodId>,
@@ -57,15 +55,7 @@ pub(super) struct Turn<'a> {
 
 impl<'a> Turn<'a> {
     pub fn new(view: &'a View<'a>, strategy: &'a Strategy, ledger: &'a mut Ledger) -> Self {
-        let selector = strategy.evictor.node_selector.as_ref();
-        let is_tried =
-            |state: &&NodeState| state.node.ready && selector.is_none_or(|it| it.matches(&state.node.labels));
-        let nodes = match view.has(Change::NodeFitAnywhere) {
-            true => view.cluster.nodes().filter(is_tried).collect(),
-            false => view.nodes.clone(),
-        };
-        let destinations = Search::new(view, nodes, Early { cordon: true, taints: true });
-        Self { view, strategy, destinations, ledger, latest: FxHashMap::default() }
+        Self { view, strategy, evictor: Evictor::new(view, strategy), ledger, latest: FxHashMap::default() }
     }
 
     /// Where one of the plugin's arguments is written.
@@ -82,14 +72,16 @@ impl<'a> Turn<'a> {
         self.ledger.evicted.contains(&pod)
     }
 
+    pub fn protections(&self, pod: PodId) -> Vec<Hold> {
+        self.evictor.protections(pod, self.is_evicted(pod))
+    }
+
     pub fn rank(&self, id: PodId) -> Rank {
         let (view, spec) = (self.view, self.view.cluster.spec_of(id));
         let by = |number: i64| (number, Qos::default(), false);
         match &self.strategy.rule {
             Rule::LifeTime(_) if view.has(Change::LifeTimeStates) => by(-view.age(id)),
-            Rule::Restarts(rule) if view.has(Change::MostRestartsFirst) => {
-                by(-i64::from(super::restarts::count(&view.cluster.pod(id).status, rule)))
-            }
+            Rule::Restarts(rule) if view.has(Change::MostRestartsFirst) => by(-i64::from(view.restarts(id, rule))),
             Rule::AntiAffinity | Rule::LowUtilization(_) | Rule::HighUtilization(_) => {
                 (spec.priority.into(), spec.qos, view.has(Change::PodProtections) && prefers_no_eviction(spec))
             }
@@ -121,7 +113,13 @@ impl<'a> Turn<'a> {
 
     /// Puts a pod through the plugin's scope and the evictor, and then evicts or keeps it.
     pub fn judge(&mut self, pod: PodId, offence: Offence, own: impl IntoIterator<Item = Hold>) -> bool {
-        let holds = self.scope(pod).into_iter().chain(self.protections(pod)).chain(own).chain(self.node_fit(pod));
+        let holds = self
+            .evictor
+            .scope(pod)
+            .into_iter()
+            .chain(self.protections(pod))
+            .chain(own)
+            .chain(self.evictor.node_fit(pod));
         self.settle(pod, offence, holds.collect())
     }
 
@@ -179,16 +177,5 @@ impl<'a> Turn<'a> {
             hold = hold.fix(refusal.way_out());
         }
         Some(hold.by_chance(self.lost_by_chance(id, quota)))
-    }
-}
-
-/// `a, b or c`.
-pub(super) fn either(items: &[impl ToString]) -> String {
-    match items {
-        [] => "nothing".to_owned(),
-        [only] => only.to_string(),
-        [rest @ .., last] => {
-            format!("{} or {}", rest.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "), last.to_string())
-        }
     }
 }

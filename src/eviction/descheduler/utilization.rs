@@ -2,13 +2,14 @@
 
 use std::cmp::Reverse;
 
-use super::turn::{Quota, Turn, either};
+use super::outcome::either;
+use super::turn::{Quota, Turn};
 use super::view::View;
 use super::{Check, Hold, Offence};
 use crate::cluster::{NodeState, PodId};
+use crate::model::node::Node;
 use crate::model::pod::PodClass;
 use crate::model::resources::{Resource, Resources};
-use crate::model::taint::Taint;
 use crate::settings::descheduler::{Band, Change, Utilization};
 
 /// The thresholds, with deviations resolved.
@@ -149,8 +150,8 @@ struct Mover<'a> {
     scale: &'a Scale<'a>,
     rule: &'a Utilization,
     room: Resources,
-    /// Each distinct list of taints on a destination.
-    taints: Vec<&'a [Taint]>,
+    /// A destination for each distinct cloud and list of taints.
+    unlike: Vec<&'a Node>,
     destinations: &'static str,
 }
 
@@ -162,10 +163,10 @@ impl<'a> Mover<'a> {
             };
             (band.resource, nodes.iter().map(free).fold(0, i64::saturating_add))
         };
-        let mut taints: Vec<&[Taint]> = nodes.iter().map(|state| &state.node.taints[..]).collect();
-        taints.sort_unstable();
-        taints.dedup();
-        Self { scale, rule, room: scale.bands.iter().map(room).collect(), taints, destinations }
+        let mut unlike: Vec<&Node> = nodes.iter().map(|state| &*state.node).collect();
+        unlike.sort_unstable_by_key(|&node| (&node.taints, node.cloud));
+        unlike.dedup_by_key(|&mut node| (&node.taints, node.cloud));
+        Self { scale, rule, room: scale.bands.iter().map(room).collect(), unlike, destinations }
     }
 
     fn unload(&mut self, turn: &mut Turn<'_>, state: &NodeState, offence: &Offence, stops_at_target: bool) {
@@ -177,7 +178,7 @@ impl<'a> Mover<'a> {
             let is_relieved = stops_at_target && !self.scale.bands.iter().any(is_over);
             let mut holds = turn.protections(id);
             holds.extend(self.asks_for_none(spec).into_iter().chain(self.intolerant(spec)));
-            holds.extend(turn.scope(id).into_iter().chain(turn.node_fit(id)));
+            holds.extend(turn.evictor.scope(id).into_iter().chain(turn.evictor.node_fit(id)));
             if holds.is_empty() {
                 holds.extend(self.stop(turn, id, state, is_relieved, count));
             }
@@ -214,11 +215,12 @@ impl<'a> Mover<'a> {
 
     /// Upstream counts PreferNoSchedule taints here, and wants at least as many tolerations as taints.
     fn intolerant(&self, pod: &PodClass) -> Option<Hold> {
-        let is_tolerated = |taint: &Taint| pod.tolerations.iter().any(|toleration| toleration.tolerates(taint));
-        if self.taints.iter().any(|taints| taints.len() <= pod.tolerations.len() && taints.iter().all(is_tolerated)) {
+        let untolerated = |node: &Node| node.taints.iter().copied().find(|it| !node.is_tolerated(it, &pod.tolerations));
+        let tolerations = |node: &Node| pod.tolerations.iter().filter(|it| it.counts_in(node.cloud)).count();
+        if self.unlike.iter().any(|node| node.taints.len() <= tolerations(node) && untolerated(node).is_none()) {
             return None;
         }
-        let why = match self.taints.iter().copied().flatten().find(|taint| !is_tolerated(taint)) {
+        let why = match self.unlike.iter().find_map(|node| untolerated(node)) {
             Some(taint) => {
                 format!("the {} all have taints that it does not tolerate, such as {taint}", self.destinations)
             }

@@ -8,7 +8,7 @@ use crate::cluster::{ClassId, Cluster, NodeId, NodeState, PodId, Table};
 use crate::model::pod::{Owner, PodClass, Role};
 use crate::model::resources::{Resource, Resources};
 use crate::model::time::{Seconds, Time};
-use crate::settings::descheduler::{Change, Policy, Version};
+use crate::settings::descheduler::{Change, Policy, Restarts, Version};
 use crate::source::Sym;
 
 pub(super) struct View<'a> {
@@ -86,6 +86,11 @@ impl<'a> View<'a> {
     /// How many pods name this owner, whatever their state.
     pub fn replicas(&self, namespace: Sym, owner: Owner) -> usize {
         self.replicas.get(&(namespace, owner)).copied().unwrap_or_default()
+    }
+
+    pub fn restarts(&self, id: PodId, rule: &Restarts) -> u32 {
+        let status = &self.cluster.pod(id).status;
+        status.restarts.saturating_add(if rule.init_containers { status.init_restarts } else { 0 })
     }
 
     /// A pod that states no creation time is at least as old as its start.

@@ -56,7 +56,8 @@ impl Admission {
             tolerate_brief_outages(&mut class);
             for &cloud in &self.clouds {
                 let added = cloud.provider().admission_tolerations(&class);
-                class.tolerations.extend(added.into_iter().map(|one| Toleration { only_in: Some(cloud), ..one }));
+                let only_in = if self.clouds.len() > 1 { Some(cloud) } else { None };
+                class.tolerations.extend(added.into_iter().map(|one| Toleration { only_in, ..one }));
             }
         }
         let is_stored = template.was_admitted || (class.from_dump && pod_name.is_some());

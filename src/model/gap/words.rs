@@ -1,6 +1,6 @@
 //! What each cause is called, why it leaves something unjudged, and the step that settles it.
 
-use super::{Catalogue, Cause, Supply};
+use super::{Catalogue, Cause};
 use crate::model::group::Unknown;
 use crate::model::words::counted;
 use crate::source::Sym;
@@ -156,7 +156,8 @@ impl Cause {
             Self::NoGroups => words(
                 "no-groups",
                 "the input has no node groups",
-                "add the output of: aws autoscaling describe-auto-scaling-groups, or of: terraform show -json",
+                "add their Terraform, eksctl, kops or Cluster API files, or the output of aws autoscaling \
+                 describe-auto-scaling-groups, az aks show or gcloud container clusters describe",
             ),
             Self::UndefinedGroup(listing) => words(
                 "undefined-group",
@@ -199,10 +200,10 @@ impl Cause {
                     Unknown::Taints => "the input does not show its nodes' taints, so its tags are trusted",
                     Unknown::Zones => "the input does not show its zones, so its nodes have no zone label",
                 };
-                words("group-fact", why, supply.step())
+                words("group-fact", why, &supply.step(fact))
             }
             Self::ManagedGroup(supply) => {
-                words("managed-group", "the input does not show its managed node group", supply.step())
+                words("managed-group", "the input does not show its managed node group", &supply.step(Unknown::Labels))
             }
             Self::AssumedSizes { min, max } => words(
                 "assumed-sizes",
@@ -242,7 +243,8 @@ impl Cause {
             Self::NodeFact(supply) => words(
                 "node-fact",
                 "it turns on a label, taint or resource of a node that the input does not show",
-                supply.map_or("add the output of: kubectl get nodes -o json", Supply::step),
+                &supply
+                    .map_or("add the output of: kubectl get nodes -o json".to_owned(), |it| it.step(Unknown::Labels)),
             ),
             Self::Scheduler(name) => words(
                 "scheduler",
@@ -321,31 +323,6 @@ impl Cause {
             ),
             Self::LeftOutOfScenario => {
                 words("left-out-of-scenario", "the scenario leaves it out", "write it into the scenario by hand")
-            }
-        }
-    }
-}
-
-impl Supply {
-    fn step(self) -> &'static str {
-        match self {
-            Self::OwnDocument => "state it in the group's NodeGroup document",
-            Self::DescribeNodegroup => "add the output of: aws eks describe-nodegroup",
-            Self::LaunchTemplate => {
-                "add the output of aws ec2 describe-launch-template-versions or kubectl get nodes -o json, \
-                 or a NodeGroup document of the group's name that states it"
-            }
-            Self::StateAfterApply => {
-                "check the state after apply, or add a NodeGroup document of the group's name that states it"
-            }
-            Self::Variables => {
-                "give its variables with --var-file, or add the plan, the state, \
-                 or a NodeGroup document of the group's name that states it"
-            }
-            Self::NewDocument => "add a NodeGroup document of the group's name that states it",
-            Self::AksShow => "add the output of: az aks show --output json",
-            Self::Nodes => {
-                "add the output of kubectl get nodes -o json, or a NodeGroup document of the group's name that states it"
             }
         }
     }

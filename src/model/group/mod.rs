@@ -99,6 +99,13 @@ pub enum Format {
     TerraformAzure,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TerraformInput {
+    Source,
+    Plan,
+    State,
+}
+
 /// Why the autoscaler leaves a group alone, unless a `--nodes` flag names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exclusion {
@@ -172,6 +179,8 @@ pub struct NodeGroup {
     /// That cluster's minor version.
     pub cluster_version: Option<Sourced<u8>>,
     pub format: Format,
+    /// Only for a group that Terraform's resources define.
+    pub terraform_input: Option<TerraformInput>,
     pub provider: Provider,
     pub exclusion: Option<Exclusion>,
     pub origin: Origin,

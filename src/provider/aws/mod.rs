@@ -3,33 +3,27 @@
 mod admission;
 mod allocatable;
 mod devices;
-mod instance_types;
+mod labels;
 mod permissions;
 mod pod_limit;
 mod real;
-mod tags;
 mod template;
 
-pub use self::instance_types::InstanceTypes;
-pub(super) use self::tags::AsgTags;
-use super::tags::{Meaning, Section, TagSyntax, missing_for_discovery};
+use self::labels::ACCELERATOR;
+use super::asg_tags::{self, AsgTags};
+use super::tags::{Meaning, Section, TagSyntax, absent_from};
 use super::{
-    AssumedDaemon, CloudProvider, GpuSoftware, NoTemplate, Options, Rules, TemplateSource, ZonalDisks, membership,
+    AssumedDaemon, CloudProvider, Commands, GpuSoftware, InstanceTypes, NoTemplate, Options, Permission, Rules, Seen,
+    TemplateSource, ZonalDisks, membership,
 };
 use crate::model::group::{Format, NodeGroup, Sourced, Unknown};
-use crate::model::labels::{INSTANCE_TYPE, keys};
+use crate::model::labels::INSTANCE_TYPE;
 use crate::model::node::Node;
 use crate::model::pod::{Addition, PodClass};
 use crate::model::resources::Resource;
-use crate::settings::Discovery;
 use crate::settings::version::{Change, Version, minor_of};
+use crate::settings::{Discovery, Settings};
 use crate::source::Sym;
-
-keys! {
-    ACCELERATOR = "k8s.amazonaws.com/accelerator";
-    EKS_NODEGROUP = "eks.amazonaws.com/nodegroup";
-    EKS_CAPACITY_TYPE = "eks.amazonaws.com/capacityType";
-}
 
 /// What the tools that make node groups put in their tag keys.
 const KUBERNETES_TAGS: &[&str] = &["kubernetes", "k8s.io/", "eks:", "eksctl"];
@@ -66,7 +60,7 @@ impl CloudProvider for Aws {
         template::template(group, types, rules)
     }
 
-    fn real_nodes(&self, group: &NodeGroup, types: &InstanceTypes, seen: &[Node]) -> Vec<Node> {
+    fn real_nodes(&self, group: &NodeGroup, types: &InstanceTypes, seen: Seen<'_>) -> Vec<Node> {
         real::real_nodes(group, types, seen)
     }
 
@@ -100,7 +94,7 @@ impl CloudProvider for Aws {
     }
 
     fn options(&self, group: &NodeGroup, version: Version) -> Options {
-        let written = group.tags.iter().filter_map(|tag| match tags::parse(tag) {
+        let written = group.tags.iter().filter_map(|tag| match asg_tags::parse(tag) {
             Meaning::Option(option) => Some(option),
             _ => None,
         });
@@ -136,7 +130,7 @@ impl CloudProvider for Aws {
         // A hand-written group that says nothing about discovery is there to be used.
         let is_silent =
             group.format == Format::Document && discovery.tags.iter().all(|(key, _)| group.tag(key).is_none());
-        is_silent || group.is_unknown(Unknown::Tags) || missing_for_discovery(group, discovery).is_empty()
+        is_silent || group.is_unknown(Unknown::Tags) || absent_from(group, discovery).is_empty()
     }
 
     fn name_match(&self, group: &NodeGroup, logged: &str) -> Option<usize> {
@@ -154,7 +148,7 @@ impl CloudProvider for Aws {
         &["0ac8f3d2-51b7-e694-7c3a-92d5b8e1f460", "20260102150405123400000001"]
     }
 
-    fn permissions(&self, group: &NodeGroup, settings: &crate::settings::Settings) -> Vec<super::Permission> {
+    fn permissions(&self, group: &NodeGroup, settings: &Settings) -> Vec<Permission> {
         permissions::needed(group, settings)
     }
 
@@ -216,5 +210,27 @@ impl CloudProvider for Aws {
     fn kubernetes_minor(&self, group: &NodeGroup) -> Option<Sourced<u8>> {
         let managed = group.managed.as_ref()?;
         Some(Sourced::new(minor_of(&managed.version?)?, &managed.origin))
+    }
+
+    fn log_words(&self) -> &'static [&'static str] {
+        &[
+            "aws_",
+            "auto_scaling_groups.go",
+            "aws:///",
+            "arn:aws",
+            ".ec2.internal",
+            ".compute.internal",
+            "eks-",
+            "eksctl-",
+            "AutoScalingGroupName",
+        ]
+    }
+
+    fn commands(&self) -> Option<&'static Commands> {
+        Some(&Commands {
+            list_groups: "aws autoscaling describe-auto-scaling-groups",
+            list_failures: "aws autoscaling describe-scaling-activities",
+            list_removals: "aws autoscaling describe-scaling-activities",
+        })
     }
 }

@@ -20,7 +20,7 @@ pub(super) fn needed(group: &NodeGroup, settings: &Settings) -> Vec<Permission> 
             add("eks:DescribeNodegroup", "the template of an empty managed group lacks its labels and taints");
         }
     }
-    if settings.version.minor() >= 24 {
+    if settings.has(Change::RefusalsNoticed) {
         add(
             "autoscaling:DescribeScalingActivities",
             "it learns of a failed launch only when the provision time is over",

@@ -2,13 +2,13 @@
 
 use cel::{Context, Program, Value};
 
-use super::InstanceTypes;
 use super::devices::family;
 use crate::model::group::{Cni, NodeGroup, Sourced};
 use crate::model::instance::InstanceType;
 use crate::model::labels::INSTANCE_TYPE;
 use crate::model::node::{Fact, KUBELET_MAX_PODS, Node};
 use crate::model::resources::Resource;
+use crate::provider::InstanceTypes;
 use crate::source::Origin;
 
 /// They run on Xen, and only Nitro can be given prefixes.

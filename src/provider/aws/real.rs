@@ -1,17 +1,19 @@
 //! The node that joins the cluster when an ASG's instance boots.
 
-use super::tags::parse;
-use super::{EKS_CAPACITY_TYPE, EKS_NODEGROUP, InstanceTypes, admission, allocatable, devices, pod_limit};
+use super::labels::{EKS_CAPACITY_TYPE, EKS_NODEGROUP};
+use super::{admission, allocatable, devices, pod_limit};
 use crate::model::group::{Bootstrap, Format, NodeGroup, Sourced, Unknown};
 use crate::model::instance::InstanceType;
 use crate::model::labels;
 use crate::model::node::{Fact, Node};
 use crate::model::resources::{NVIDIA_GPU, Resource};
 use crate::model::taint::{Effect, Taint};
+use crate::provider::asg_tags::parse;
 use crate::provider::nodes::{
-    add_beta_labels, blank_real, copy_label, each_or_unknown, is_agent_label, lasting_taints, member, set_or_doubt,
+    add_beta_labels, blank_real, copy_label, each_or_unknown, is_agent_label, lasting_taints, set_or_doubt,
 };
 use crate::provider::tags::Meaning;
+use crate::provider::{InstanceTypes, Seen};
 use crate::source::{Origin, Sym};
 
 /// Labels that a node has on EKS with a value that no definition states.
@@ -22,8 +24,8 @@ const MANAGED_LABELS: &[&str] = &[
     "eks.amazonaws.com/sourceLaunchTemplateVersion",
 ];
 
-pub(super) fn real_nodes(group: &NodeGroup, types: &InstanceTypes, seen: &[Node]) -> Vec<Node> {
-    let member = member(group, seen);
+pub(super) fn real_nodes(group: &NodeGroup, types: &InstanceTypes, seen: Seen<'_>) -> Vec<Node> {
+    let member = seen.member;
     let member_type = member.and_then(|node| {
         let key = *labels::INSTANCE_TYPE;
         Some(Sourced::new(node.labels.get(key)?, &node.origin_of(Fact::Label(key))))
@@ -37,7 +39,7 @@ pub(super) fn real_nodes(group: &NodeGroup, types: &InstanceTypes, seen: &[Node]
         pod_limit::add(&mut sized, group, instance, types, member);
         allocatable::add_disk(&mut sized, group);
         match name.zip(instance) {
-            Some((name, instance)) => add_hardware(&mut sized, group, instance, &name.origin, seen),
+            Some((name, instance)) => add_hardware(&mut sized, group, instance, &name.origin, seen.nodes),
             None => sized.doubts.resources.extend([Resource::Cpu, Resource::Memory, *NVIDIA_GPU]),
         }
         add_resources_set_at_boot(&mut sized, group, member);

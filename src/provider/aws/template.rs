@@ -1,18 +1,18 @@
 //! The node that the autoscaler's AWS provider imagines for a group.
 
-use super::instance_types::{is_newer_than_static_list, is_well_formed};
-use super::tags::parse;
-use super::{EKS_CAPACITY_TYPE, EKS_NODEGROUP, InstanceTypes};
+use super::labels::{EKS_CAPACITY_TYPE, EKS_NODEGROUP};
 use crate::model::group::{Managed, NodeGroup, Unknown};
 use crate::model::labels;
 use crate::model::node::{Node, TEMPLATE_PODS};
 use crate::model::resources::{MIB, NVIDIA_GPU, Resource};
 use crate::model::taint::{Effect, Taint};
+use crate::provider::asg_tags::parse;
+use crate::provider::instance_types::{InstanceTypes, is_newer_than_static_list, is_well_formed};
 use crate::provider::nodes::{blank_template, copy_label};
 use crate::provider::tags::Meaning;
 use crate::provider::{NoTemplate, Rules};
 use crate::settings::version::{Change, Version};
-use crate::source::{Origin, Sym};
+use crate::source::{Origin, Sym, did_you_mean};
 
 pub(super) fn template(group: &NodeGroup, types: &InstanceTypes, rules: Rules) -> Result<Node, NoTemplate> {
     let mut node = blank_template(group);
@@ -76,11 +76,12 @@ fn add_instance_type(
             node.doubts.resources.extend([Resource::Cpu, Resource::Memory, *NVIDIA_GPU]);
         }
         Some(name) if rules.static_instance_list && is_newer_than_static_list(&name.value) => {
-            return Err(NoTemplate::UnknownInstanceType(name.clone(), group.cloud()));
+            return Err(NoTemplate::UnknownInstanceType(name.clone(), unknown_type_advice));
         }
         Some(name) => {
-            let instance =
-                types.get(name.value).ok_or_else(|| NoTemplate::UnknownInstanceType(name.clone(), group.cloud()))?;
+            let instance = types
+                .get(name.value)
+                .ok_or_else(|| NoTemplate::UnknownInstanceType(name.clone(), unknown_type_advice))?;
             node.set_label(*labels::INSTANCE_TYPE, name.value, &name.origin);
             node.set_label(*labels::ARCH, instance.arch.label(), &name.origin);
             for (resource, amount) in [
@@ -169,4 +170,11 @@ fn add_managed(node: &mut Node, managed: &Managed, version: Version) {
     }
     node.doubts.labels |= managed.unknown.contains(&Unknown::Labels);
     node.doubts.taints |= managed.unknown.contains(&Unknown::Taints);
+}
+
+fn unknown_type_advice(name: &str) -> String {
+    let types = InstanceTypes::default();
+    let near = did_you_mean(name, types.all().iter().map(|one| one.name.as_str()));
+    let near = near.map(|near| format!(" (did you mean {near}?)")).unwrap_or_default();
+    format!("{near}; if it exists, add the output of `aws ec2 describe-instance-types --instance-types {name}`")
 }

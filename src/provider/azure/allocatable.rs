@@ -1,6 +1,6 @@
 //! What AKS leaves of a machine to pods.
 
-use super::azure_of;
+use super::group::{azure_of, disk_gib};
 use super::sizes::Size;
 use crate::model::group::{Bootstrap, NodeGroup, Sourced};
 use crate::model::labels;
@@ -30,7 +30,7 @@ pub(super) fn add(
         None if !has_member => node.doubts.resources.push(Resource::Pods),
         None => {}
     }
-    if let Some(disk) = super::disk_gib(group)
+    if let Some(disk) = disk_gib(group)
         && is_clear(Resource::EphemeralStorage)
     {
         let bytes = i64::from(disk.value) * GIB;

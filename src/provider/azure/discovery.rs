@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{AKS_POOL_TAG, MAX_TAG, MIN_TAG, OLD_POOL_TAG, scaled_pool};
+use super::group::{AKS_POOL_TAG, MAX_TAG, MIN_TAG, OLD_POOL_TAG, scaled_pool};
 use crate::model::group::{Format, NodeGroup, Unknown};
 use crate::provider::tags::absent_from;
 use crate::settings::Discovery;

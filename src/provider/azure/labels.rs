@@ -1,12 +1,18 @@
 //! The labels that Azure and AKS put on nodes.
 
-use super::{DISK_ZONE, azure_of, sizes};
+use super::group::azure_of;
+use super::sizes;
 use crate::model::group::{AksPool, Bootstrap, NodeGroup, Sourced, Unknown};
-use crate::model::labels;
+use crate::model::labels::{self, keys};
 use crate::model::node::Node;
 use crate::model::resources::NVIDIA_GPU;
 use crate::provider::nodes::set_or_doubt;
 use crate::source::{Origin, Sym};
+
+keys! {
+    ACCELERATOR = "kubernetes.azure.com/accelerator";
+    DISK_ZONE = "topology.disk.csi.azure.com/zone";
+}
 
 pub const POOL: &str = "kubernetes.azure.com/agentpool";
 pub const SPOT: &str = "kubernetes.azure.com/scalesetpriority";

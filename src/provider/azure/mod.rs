@@ -2,6 +2,7 @@
 
 mod allocatable;
 mod discovery;
+mod group;
 mod labels;
 mod profile;
 mod real;
@@ -12,34 +13,26 @@ mod template;
 use std::ops::RangeInclusive;
 
 pub use self::discovery::{has_sign_of_kubernetes, tagged_limit};
+pub use self::group::{AKS_POOL_TAG, MAX_TAG, MIN_TAG, OLD_POOL_TAG};
+use self::group::{azure_of, is_on_aks, scaled_pool};
 pub use self::labels::SPOT;
+use self::labels::{ACCELERATOR, DISK_ZONE};
 pub use self::profile::PROFILE;
 pub use self::sizes::is_vm_size;
 pub use self::tags::ScaleSetTags;
 use super::tags::{Meaning, TagSyntax};
 use super::{
-    AssumedDaemon, CloudProvider, InstanceTypes, NoTemplate, Options, Rules, ServiceFlags, TemplateSource, ZonalDisks,
-    Zoning, membership,
+    AssumedDaemon, CloudProvider, Commands, InstanceTypes, NoTemplate, Options, Rules, Seen, ServiceFlags,
+    TemplateSource, ZonalDisks, Zoning, membership,
 };
 use crate::model::gap::Catalogue;
-use crate::model::group::{AksPool, AzureGroup, Bootstrap, Format, NodeGroup, Provider, Sourced, Tag, Unknown};
-use crate::model::labels::{INSTANCE_TYPE, keys};
+use crate::model::group::{Bootstrap, NodeGroup, Sourced, Tag, Unknown};
+use crate::model::labels::INSTANCE_TYPE;
 use crate::model::node::Node;
 use crate::model::resources::{MIB, Resource};
 use crate::settings::Discovery;
 use crate::settings::version::{Change, Version};
-use crate::source::{Origin, Sym};
-
-keys! {
-    ACCELERATOR = "kubernetes.azure.com/accelerator";
-    DISK_ZONE = "topology.disk.csi.azure.com/zone";
-}
-
-/// The tag by which AKS names a scale set's pool, and the one that it used before.
-pub const AKS_POOL_TAG: &str = "aks-managed-poolName";
-pub const OLD_POOL_TAG: &str = "poolName";
-pub const MIN_TAG: &str = "min";
-pub const MAX_TAG: &str = "max";
+use crate::source::Sym;
 
 const IGNORED_IN_BALANCING: &[&str] = &[
     "agentpool",
@@ -65,39 +58,6 @@ const fn daemon(name: &'static str, requests: &'static [(Resource, i64)]) -> Ass
     AssumedDaemon { service: "AKS", name, requests }
 }
 
-fn azure_of(group: &NodeGroup) -> &AzureGroup {
-    let Provider::Azure(azure) = &group.provider else { unreachable!("a group is given to its own provider") };
-    azure
-}
-
-/// The group's pool, if it is AKS's own autoscaler that scales it.
-fn scaled_pool(group: &NodeGroup) -> Option<&AksPool> {
-    azure_of(group).pool.as_ref().filter(|pool| pool.is_autoscaled)
-}
-
-/// A hand-written group is taken to be on the managed service, as on AWS.
-fn is_on_aks(group: &NodeGroup) -> bool {
-    azure_of(group).pool.is_some() || group.tag(AKS_POOL_TAG).is_some() || group.format == Format::Document
-}
-
-/// The stated size of the OS disk, or the one that AKS gives a managed disk.
-fn disk_gib(group: &NodeGroup) -> Option<Sourced<u32>> {
-    if group.machine.disk_gib.is_some() {
-        return group.machine.disk_gib.clone();
-    }
-    let is_unclear = group.machine.unclear.contains(&Resource::EphemeralStorage);
-    if is_unclear || !is_on_aks(group) || azure_of(group).os_disk.is_some_and(|disk| disk.is_ephemeral) {
-        return None;
-    }
-    let gib = match sizes::listed(&group.instance_types.first()?.value)?.vcpus {
-        ..8 => 128,
-        8..16 => 256,
-        16..64 => 512,
-        _ => 1024,
-    };
-    Some(Sourced::new(gib, &Origin::default_from("AKS's default disk")))
-}
-
 pub(super) struct Azure;
 
 impl CloudProvider for Azure {
@@ -105,17 +65,12 @@ impl CloudProvider for Azure {
         template::template(group, types, rules.version)
     }
 
-    fn real_nodes(&self, group: &NodeGroup, types: &InstanceTypes, seen: &[Node]) -> Vec<Node> {
+    fn real_nodes(&self, group: &NodeGroup, types: &InstanceTypes, seen: Seen<'_>) -> Vec<Node> {
         real::real_nodes(group, types, seen)
     }
 
     fn catalogue(&self) -> Catalogue {
         Catalogue::VmSkus
-    }
-
-    fn unknown_type_advice(&self, name: &str) -> String {
-        let near = sizes::nearest(name).map(|near| format!(" (did you mean {near}?)")).unwrap_or_default();
-        format!("{near}; if it exists, the autoscaler needs AZURE_ENABLE_DYNAMIC_INSTANCE_LIST=true to know it")
     }
 
     fn template_source(&self) -> TemplateSource {
@@ -178,8 +133,8 @@ impl CloudProvider for Azure {
         discovery::missing_tags(group, discovery)
     }
 
-    fn discovered_limits(&self, group: &NodeGroup, discovery: &Discovery) -> Option<RangeInclusive<u32>> {
-        discovery::limits(group, discovery)
+    fn limits(&self, group: &NodeGroup, discovery: &Discovery) -> RangeInclusive<u32> {
+        discovery::limits(group, discovery).unwrap_or(group.min..=group.max)
     }
 
     fn name_match(&self, group: &NodeGroup, logged: &str) -> Option<usize> {
@@ -221,5 +176,17 @@ impl CloudProvider for Azure {
 
     fn kubernetes_minor(&self, group: &NodeGroup) -> Option<Sourced<u8>> {
         azure_of(group).pool.as_ref()?.kubernetes_minor.clone()
+    }
+
+    fn log_words(&self) -> &'static [&'static str] {
+        &["azure_", "azure:///", "-vmss", "MICROSOFT.CONTAINERSERVICE", "Microsoft.ContainerService"]
+    }
+
+    fn commands(&self) -> Option<&'static Commands> {
+        Some(&Commands {
+            list_groups: "az aks nodepool list --resource-group GROUP --cluster-name CLUSTER",
+            list_failures: "az monitor activity-log list --resource-group NODE_GROUP --status Failed",
+            list_removals: "az monitor activity-log list --resource-group NODE_GROUP",
+        })
     }
 }

@@ -1,23 +1,23 @@
 //! The node that joins the cluster when an Azure machine boots.
 
+use super::group::{azure_of, disk_gib, is_on_aks};
 use super::sizes::{self, Size};
 use super::tags::ScaleSetTags;
-use super::{allocatable, azure_of, is_on_aks, labels as aks};
+use super::{allocatable, labels as aks};
 use crate::model::group::{NodeGroup, Sourced, Tag};
 use crate::model::labels;
 use crate::model::node::Node;
 use crate::model::resources::{GIB, MIB, NVIDIA_GPU, Resource};
-use crate::provider::InstanceTypes;
-use crate::provider::nodes::{add_beta_labels, each_or_unknown, member};
+use crate::provider::nodes::{add_beta_labels, each_or_unknown};
 use crate::provider::plain::{self, Hints};
 use crate::provider::tags::{Meaning, TagSyntax};
+use crate::provider::{InstanceTypes, Seen};
 use crate::source::Sym;
 
-pub(super) fn real_nodes(group: &NodeGroup, types: &InstanceTypes, seen: &[Node]) -> Vec<Node> {
+pub(super) fn real_nodes(group: &NodeGroup, types: &InstanceTypes, seen: Seen<'_>) -> Vec<Node> {
     let name = group.instance_types.first();
     let sized = name.and_then(|name| Some((name, sizes::actual(name.value, types)?)));
-    let has_member = member(group, seen).is_some();
-    let mut nodes = plain::real_nodes(group, &hints(group, sized), types, seen);
+    let mut nodes = plain::real_nodes(group, &hints(group, sized), types, seen.member);
     for (node, zone) in nodes.iter_mut().zip(each_or_unknown(&group.zones)) {
         node.doubts.label_values.retain(|key| *key != *labels::EBS_ZONE);
         aks::add_place(node, group, zone);
@@ -28,7 +28,7 @@ pub(super) fn real_nodes(group: &NodeGroup, types: &InstanceTypes, seen: &[Node]
             }
         }
         if is_on_aks(group) {
-            allocatable::add(node, group, sized, has_member, seen);
+            allocatable::add(node, group, sized, seen.member.is_some(), seen.nodes);
             if let Some(pool) = &azure_of(group).pool {
                 aks::add_own(node, group, pool);
             }
@@ -50,7 +50,7 @@ fn hints(group: &NodeGroup, sized: Option<(&Sourced<Sym>, Size)>) -> Hints<'stat
             add(sizes::advertised_as(&name.value), i64::from(size.accelerators));
         }
     }
-    if let Some(disk) = super::disk_gib(group) {
+    if let Some(disk) = disk_gib(group) {
         hints.capacity.push((Resource::EphemeralStorage, Sourced::new(i64::from(disk.value) * GIB, &disk.origin)));
     }
     for tag in &group.tags {

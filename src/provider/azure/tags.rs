@@ -1,6 +1,6 @@
 //! What the autoscaler's Azure provider makes of one tag on a scale set. A key cannot hold a slash.
 
-use super::{AKS_POOL_TAG, MAX_TAG, MIN_TAG};
+use super::group::{AKS_POOL_TAG, MAX_TAG, MIN_TAG};
 use crate::model::group::{NodeGroup, Tag};
 use crate::provider::tags::{
     Dropped, GroupOption, Meaning, OnTemplate, Section, TagLimit, TagSyntax, named, option, resource, taint,

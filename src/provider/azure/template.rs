@@ -1,7 +1,9 @@
 //! The node that the autoscaler's Azure provider imagines for a scale set or a pool of virtual machines.
 
+use super::group::{AKS_POOL_TAG, OLD_POOL_TAG, azure_of, disk_gib, is_on_aks, scaled_pool};
+use super::labels::{self as aks, DISK_ZONE};
+use super::sizes;
 use super::tags::{ScaleSetTags, label_value};
-use super::{AKS_POOL_TAG, DISK_ZONE, OLD_POOL_TAG, azure_of, labels as aks, scaled_pool, sizes};
 use crate::model::group::{AksPool, NodeGroup, Unknown};
 use crate::model::instance::Arch;
 use crate::model::labels;
@@ -60,14 +62,14 @@ fn add_size(node: &mut Node, group: &NodeGroup, types: &InstanceTypes, version: 
     let Some(name) = group.instance_types.first() else { return Ok(()) };
     node.set_label(*labels::INSTANCE_TYPE, name.value, &name.origin);
     // AKS's own build may ask Azure for the sizes.
-    let may_ask = sizes::is_vm_size(&name.value) && super::is_on_aks(group);
+    let may_ask = sizes::is_vm_size(&name.value) && is_on_aks(group);
     let size = match sizes::listed(&name.value) {
         Some(size) => size,
         None if may_ask => match sizes::described(name.value, types) {
             Some(size) => size,
             None => return Ok(()),
         },
-        None => return Err(NoTemplate::UnknownInstanceType(name.clone(), group.cloud())),
+        None => return Err(NoTemplate::UnknownInstanceType(name.clone(), unknown_size_advice)),
     };
     if version.has(Change::AzureArchitecture) {
         node.set_label(*labels::ARCH, size.arch.label(), &name.origin);
@@ -144,7 +146,7 @@ fn add_predictions(node: &mut Node, group: &NodeGroup) {
     {
         aks::set_twice(node, "accelerator", "nvidia".into(), &name.origin);
     }
-    match super::disk_gib(group) {
+    match disk_gib(group) {
         Some(disk) => {
             let bytes = i64::from(disk.value) * GIB;
             node.set_resource(Resource::EphemeralStorage, bytes, bytes, &disk.origin);
@@ -154,4 +156,9 @@ fn add_predictions(node: &mut Node, group: &NodeGroup) {
         }
         None => {}
     }
+}
+
+fn unknown_size_advice(name: &str) -> String {
+    let near = sizes::nearest(name).map(|near| format!(" (did you mean {near}?)")).unwrap_or_default();
+    format!("{near}; if it exists, the autoscaler needs AZURE_ENABLE_DYNAMIC_INSTANCE_LIST=true to know it")
 }

@@ -7,7 +7,7 @@ mod template;
 use self::annotations::{annotate, annotated_capacity, annotated_labels, annotated_taints};
 use super::plain::{self, Hints};
 use super::tags::{self, GroupOption};
-use super::{CloudProvider, InstanceTypes, NoTemplate, Options, Rules, TemplateSource, membership};
+use super::{CloudProvider, Commands, InstanceTypes, NoTemplate, Options, Rules, Seen, TemplateSource, membership};
 use crate::model::gap::Catalogue;
 use crate::model::group::{Exclusion, NodeGroup, Provider, Scalable, Tag};
 use crate::model::labels::keys;
@@ -41,7 +41,7 @@ impl CloudProvider for ClusterApi {
         template::template(group, resource_of(group), types, rules.version)
     }
 
-    fn real_nodes(&self, group: &NodeGroup, types: &InstanceTypes, seen: &[Node]) -> Vec<Node> {
+    fn real_nodes(&self, group: &NodeGroup, types: &InstanceTypes, seen: Seen<'_>) -> Vec<Node> {
         let resource = resource_of(group);
         let hints = Hints {
             labels: annotated_labels(resource).collect(),
@@ -49,7 +49,7 @@ impl CloudProvider for ClusterApi {
             capacity: annotated_capacity(resource).unwrap_or_default(),
             status: resource.status.as_ref(),
         };
-        plain::real_nodes(group, &hints, types, seen)
+        plain::real_nodes(group, &hints, types, seen.member)
     }
 
     fn catalogue(&self) -> Catalogue {
@@ -95,5 +95,17 @@ impl CloudProvider for ClusterApi {
 
     fn balancing_ignores(&self, key: &str, version: Version) -> bool {
         !version.has(Change::ClusterApiPlainBalancing) && ONCE_IGNORED_IN_BALANCING.contains(&key)
+    }
+
+    fn log_words(&self) -> &'static [&'static str] {
+        &["clusterapi_", "MachineDeployment/", "MachineSet/", "MachinePool/"]
+    }
+
+    fn commands(&self) -> Option<&'static Commands> {
+        Some(&Commands {
+            list_groups: "kubectl get machinedeployments -A -o yaml, with their infrastructure templates",
+            list_failures: "kubectl describe machines -A",
+            list_removals: "kubectl get events -A --field-selector involvedObject.kind=Machine",
+        })
     }
 }

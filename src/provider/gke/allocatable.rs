@@ -1,7 +1,7 @@
 //! What GKE leaves of a machine to pods.
 
 use super::machine_type::{self, Size};
-use super::{by_gke, has_gpus};
+use super::pool::{by_gke, has_gpus};
 use crate::model::group::{Bootstrap, GkePool, NodeGroup, Sourced};
 use crate::model::node::{KUBELET_MAX_PODS, Node};
 use crate::model::resources::{GIB, MIB, NVIDIA_GPU, Resource};

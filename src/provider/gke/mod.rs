@@ -3,54 +3,24 @@
 mod allocatable;
 mod machine_type;
 mod node;
+mod pool;
 
-use std::sync::LazyLock;
-
-use super::nodes::{each_or_unknown, member};
+use self::pool::{ACCELERATOR, NODEPOOL, SANDBOX_TAINT, WINDOWS_TAINT, pool_of};
+pub use self::pool::{ARM_TAINT, GPU_TAINT, has_gpus};
+use super::nodes::each_or_unknown;
 use super::{
-    CloudProvider, GpuSoftware, InstanceTypes, NoTemplate, Rules, ServiceFlags, TemplateSource, Zoning, membership,
+    CloudProvider, Commands, GpuSoftware, InstanceTypes, NoTemplate, Rules, Seen, ServiceFlags, TemplateSource, Zoning,
+    membership,
 };
 use crate::model::gap::Catalogue;
-use crate::model::group::{GkePool, NodeGroup, Provider};
-use crate::model::labels::{self, keys};
+use crate::model::group::NodeGroup;
+use crate::model::labels;
 use crate::model::node::Node;
 use crate::model::pod::PodClass;
 use crate::model::selector::Operator;
-use crate::model::taint::{Effect, Taint, Toleration};
+use crate::model::taint::{Taint, Toleration};
 use crate::settings::version::Version;
-use crate::source::{Origin, Sym};
-
-keys! {
-    ACCELERATOR = "cloud.google.com/gke-accelerator";
-    NODEPOOL = "cloud.google.com/gke-nodepool";
-}
-
-// The taints that GKE puts on the nodes of some pools.
-pub static ARM_TAINT: LazyLock<Taint> = LazyLock::new(|| taint("kubernetes.io/arch", "arm64"));
-pub static GPU_TAINT: LazyLock<Taint> = LazyLock::new(|| taint("nvidia.com/gpu", "present"));
-static TPU_TAINT: LazyLock<Taint> = LazyLock::new(|| taint("google.com/tpu", "present"));
-static SANDBOX_TAINT: LazyLock<Taint> = LazyLock::new(|| taint("sandbox.gke.io/runtime", "gvisor"));
-static WINDOWS_TAINT: LazyLock<Taint> = LazyLock::new(|| taint("node.kubernetes.io/os", "windows"));
-
-fn taint(key: &str, value: &str) -> Taint {
-    Taint::new(key, value, Effect::NoSchedule)
-}
-
-fn by_gke() -> Origin {
-    Origin::default_from("GKE")
-}
-
-fn pool_of(group: &NodeGroup) -> &GkePool {
-    let Provider::Gke(pool) = &group.provider else { unreachable!("a group is given to its own provider") };
-    pool
-}
-
-/// Some families of machine come with GPUs, whether or not the pool asks for any.
-pub fn has_gpus(group: &NodeGroup) -> bool {
-    let family = group.instance_types.first().map(|name| machine_type::family(&name.value));
-    family.is_some_and(|family| ["a2", "a3", "a4", "a4x", "g2", "g4"].contains(&family))
-        || pool_of(group).accelerator.is_some()
-}
+use crate::source::Sym;
 
 pub(super) struct Gke;
 
@@ -59,9 +29,8 @@ impl CloudProvider for Gke {
         Ok(node::template(group, types, rules.version))
     }
 
-    fn real_nodes(&self, group: &NodeGroup, types: &InstanceTypes, seen: &[Node]) -> Vec<Node> {
-        let member = member(group, seen);
-        each_or_unknown(&group.zones).map(|zone| node::real(group, types, zone, member)).collect()
+    fn real_nodes(&self, group: &NodeGroup, types: &InstanceTypes, seen: Seen<'_>) -> Vec<Node> {
+        each_or_unknown(&group.zones).map(|zone| node::real(group, types, zone, seen.member)).collect()
     }
 
     fn catalogue(&self) -> Catalogue {
@@ -126,5 +95,17 @@ impl CloudProvider for Gke {
 
     fn default_flags(&self, _: &[NodeGroup]) -> Option<ServiceFlags> {
         Some(ServiceFlags::of("GKE", &["--skip-nodes-with-local-storage=false"]))
+    }
+
+    fn log_words(&self) -> &'static [&'static str] {
+        &["googleapis.com", "gke-", "gce_", "GCE "]
+    }
+
+    fn commands(&self) -> Option<&'static Commands> {
+        Some(&Commands {
+            list_groups: "gcloud container node-pools list --cluster CLUSTER --format json",
+            list_failures: "gcloud compute instance-groups managed list-errors GROUP",
+            list_removals: "gcloud compute operations list",
+        })
     }
 }

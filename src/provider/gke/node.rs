@@ -1,9 +1,9 @@
 //! The nodes of a GKE pool. The GCE provider reads the settings that a node boots with, so the two barely differ.
 
-use super::{
-    ACCELERATOR, ARM_TAINT, GPU_TAINT, NODEPOOL, SANDBOX_TAINT, TPU_TAINT, WINDOWS_TAINT, allocatable, by_gke,
-    has_gpus, machine_type, pool_of,
+use super::pool::{
+    ACCELERATOR, ARM_TAINT, GPU_TAINT, NODEPOOL, SANDBOX_TAINT, TPU_TAINT, WINDOWS_TAINT, by_gke, has_gpus, pool_of,
 };
+use super::{allocatable, machine_type};
 use crate::model::group::{Bootstrap, GkePool, NodeGroup, Provisioning, Sourced, Unknown};
 use crate::model::labels;
 use crate::model::node::{Fact, Node};

@@ -5,19 +5,16 @@ use crate::input::recordings::fact::{Fact, Trouble};
 use crate::model::words::fold;
 use crate::replay::list;
 use crate::replay::report::{Cause, CauseKind};
-use crate::settings::version::minor_of;
+use crate::settings::version::{Change, Version};
 use crate::source::Sym;
-
-/// The first minor that waits for every watch to fill.
-const WAITS_SINCE: u8 = 33;
 
 pub(super) fn find(inquiry: &Inquiry<'_>, _: &[Cause]) -> Vec<Cause> {
     let start = inquiry.records.iter().rposition(|record| matches!(record.fact, Fact::Started(_)));
     let run = &inquiry.records[start.unwrap_or(0)..];
-    let (mut errors, mut minor, mut waits, mut has_run) = (Vec::new(), None, false, false);
+    let (mut errors, mut version, mut waits, mut has_run) = (Vec::new(), None, false, false);
     for record in run {
         match &record.fact {
-            Fact::Started(version) => minor = minor_of(version),
+            Fact::Started(tag) => version = Version::of_tag(tag),
             Fact::AwaitsCaches => waits = true,
             Fact::Trouble(Trouble::CannotList { resource, is_forbidden, is_awaited }, quote) => {
                 waits |= *is_awaited;
@@ -35,18 +32,21 @@ pub(super) fn find(inquiry: &Inquiry<'_>, _: &[Cause]) -> Vec<Cause> {
     };
     let (forbidden, missing) = (resources(true), resources(false));
     let all = list(&[&forbidden[..], &missing].concat());
-    let mut cause = if !has_run && minor.map_or(waits, |minor| minor >= WAITS_SINCE) {
+    let mut cause = if !has_run && version.map_or(waits, |version| version.has(Change::WaitsForWatches)) {
         let what = format!("the autoscaler never reached its first loop, because it cannot list {all}");
         held_up_by(CauseKind::NeverStarted, inquiry.waiting(is_unsettled), &what)
     } else {
         let mut cause = Cause::new(CauseKind::CannotList, None, format!("the autoscaler cannot list {all}"));
-        let effect = if has_run || minor.is_some() {
-            "its loop runs all the same, as if there were none of these; from 1.33 on, it would not start"
+        let since = Change::WaitsForWatches.since();
+        let effect = if has_run || version.is_some() {
+            format!("its loop runs all the same, as if there were none of these; from {since} on, it would not start")
         } else {
-            "the log shows neither its version nor a loop: before 1.33 it runs as if there were none of these, and from \
-             1.33 on it does not start"
+            format!(
+                "the log shows neither its version nor a loop: before {since} it runs as if there were none of these, \
+                 and from {since} on it does not start"
+            )
         };
-        cause.details.push(effect.to_owned().into());
+        cause.details.push(effect.into());
         cause
     };
     for (_, alike) in &by_resource {

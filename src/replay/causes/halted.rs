@@ -63,7 +63,7 @@ fn of_outage(inquiry: &Inquiry<'_>, outage: &Outage<'_>) -> Cause {
         (_, Some(group)) => (
             format!("the autoscaler has no template for group {group}, and that stops the scale-ups of every group"),
             Some(format!(
-                "mend the launch template or instance type of {group}, or take it out of the autoscaler's discovery"
+                "mend the instance type of {group}, or whatever names it, or take it out of the autoscaler's discovery"
             )),
         ),
         (Trouble::MaxNodes, _) => (

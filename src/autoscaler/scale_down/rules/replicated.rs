@@ -3,9 +3,7 @@
 use super::{Context, Opinion, Reason, Subject, blocks, is_meant_to_stay};
 use crate::model::pod::SAFE_TO_EVICT;
 use crate::model::workload::Kind;
-
-/// The minor that brought --skip-nodes-with-custom-controller-pods.
-const FLAG_SINCE: u8 = 27;
+use crate::settings::version::Change;
 
 pub(super) fn rule(context: &Context<'_>, subject: &Subject<'_>) -> Opinion {
     let pod = &subject.class.spec;
@@ -20,7 +18,7 @@ pub(super) fn rule(context: &Context<'_>, subject: &Subject<'_>) -> Opinion {
         (None, false) => {
             format!("annotate the pod {SAFE_TO_EVICT}: \"true\", which lets a scale-down kill it for good")
         }
-        (Some(_), true) if context.settings.version.minor() >= FLAG_SINCE => {
+        (Some(_), true) if context.settings.has(Change::CustomControllerFlag) => {
             "start the autoscaler with --skip-nodes-with-custom-controller-pods=false, which lets it evict the pods of \
              every such controller"
                 .to_owned()

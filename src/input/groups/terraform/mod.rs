@@ -133,6 +133,7 @@ impl<'a> Terraform<'a> {
         let version = scope.cluster_version();
         for group in &mut groups {
             group.cluster.root = run.root;
+            group.terraform_input = Some(run.input());
             group.cluster_version.clone_from(&version);
         }
         Ok(Found { groups, loose_tags })

@@ -8,6 +8,7 @@ use super::config::Config;
 use super::value::Instance;
 use super::{Side, kind, mocked};
 use crate::input::groups::{object, objects};
+use crate::model::group::TerraformInput;
 use crate::source::lenient::{Flag, List};
 use crate::source::{Doc, Error, Fields, Origin, Result, Sym};
 
@@ -36,6 +37,16 @@ impl Run {
     /// Whether it was evaluated from source, where a reference is known exactly or not at all.
     pub fn is_source(&self) -> bool {
         self.module_sources.is_some()
+    }
+
+    pub(super) fn input(&self) -> TerraformInput {
+        if self.is_source() {
+            TerraformInput::Source
+        } else if self.is_plan() {
+            TerraformInput::Plan
+        } else {
+            TerraformInput::State
+        }
     }
 
     /// The `source` of the call that made this module.

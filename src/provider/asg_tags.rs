@@ -1,4 +1,4 @@
-//! What the autoscaler's AWS provider makes of one ASG tag.
+//! What the autoscaler's AWS provider makes of one ASG tag. Fixes for a provider without tags use this spelling too.
 
 use crate::model::group::{NodeGroup, TEMPLATE_TAG, Tag};
 use crate::provider::tags::{

@@ -1,4 +1,4 @@
-//! EC2 instance types: the embedded table, extended by the input.
+//! The sizes of machines: a table of EC2's types, which Cluster API launches too, extended by the input.
 
 use std::sync::LazyLock;
 
