@@ -78,7 +78,7 @@ pub fn of_workloads(world: &World) -> Vec<Gap> {
                 Subject::Workload(Kind::Pod, Id { namespace: class.spec.namespace, name })
             }
         };
-        if let Some(request) = class.spec.devices.first() {
+        if let Some(request) = class.spec.devices.iter().find(|request| request.extended.is_none()) {
             if !world.settings.has(Change::DynamicResources) {
                 gaps.push(Gap::at(&request.origins[0], Cause::ResourceClaims, subject.clone()));
             } else if cluster.nodes().all(|state| state.node.devices.is_empty()) {

@@ -107,8 +107,7 @@ impl Cluster {
     }
 
     /// Add-ons are often in a root of their own, and a release need not name its cluster.
-    fn may_run(&self, release: &Release, all: &[Self]) -> bool {
-        let ClusterId { name, root } = release.cluster;
+    fn may_run(&self, ClusterId { name, root }: ClusterId, all: &[Self]) -> bool {
         let is_in_root = |cluster: &Self| root.is_some() && cluster.ids.iter().any(|id| id.root == root);
         !ClusterId::named(name).differs_from(ClusterId::named(self.name))
             && (is_in_root(self) || !all.iter().any(is_in_root))
@@ -120,7 +119,7 @@ impl Cluster {
         let releases = |releases: &[Release]| {
             let is_near =
                 |it: &Release| it.cluster.root.is_some() || it.layer.origin.file().is_none_or(|file| is_for(file));
-            releases.iter().filter(|release| self.may_run(release, all) && is_near(release)).cloned().collect()
+            releases.iter().filter(|release| self.may_run(release.cluster, all) && is_near(release)).cloned().collect()
         };
         let groups: Vec<NodeGroup> = own(&whole.groups);
         Groups {
@@ -129,6 +128,7 @@ impl Cluster {
             before: whole.before.as_ref().map(own),
             autoscalers: releases(&whole.autoscalers),
             autoscalers_before: releases(&whole.autoscalers_before),
+            policies: whole.policies.iter().filter(|(id, _)| self.may_run(*id, all)).cloned().collect(),
             ..whole.clone()
         }
     }

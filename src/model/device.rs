@@ -2,6 +2,9 @@
 
 use std::sync::Arc;
 
+use super::node::Node;
+use super::pod::PodClass;
+use super::resources::Resource;
 use super::workload::Id;
 use crate::source::{Origin, Sym};
 
@@ -29,6 +32,8 @@ pub struct DeviceRequest {
     pub count: Option<u32>,
     /// A ResourceClaim is allocated once for all the pods that name it; a template's claims are each pod's own.
     pub shared: Option<Id>,
+    /// In place of a claim, the pod requests this resource, which the class lends its devices to.
+    pub extended: Option<Resource>,
     /// By `DeviceId`, whether a selector is known to refuse it.
     pub refused: Arc<[bool]>,
     /// The pod's entry for the claim, and the request.
@@ -36,6 +41,12 @@ pub struct DeviceRequest {
 }
 
 impl DeviceRequest {
+    /// A node that advertises an extended resource serves it without devices.
+    pub fn applies_on(&self, node: &Node) -> bool {
+        self.extended
+            .is_none_or(|resource| node.allocatable.get(resource) == 0 && !node.doubts.resources.contains(&resource))
+    }
+
     pub fn accepts(&self, device: DeviceId) -> bool {
         self.refused.get(device.0 as usize) != Some(&true)
     }
@@ -53,5 +64,12 @@ impl DeviceRequest {
     /// How many of these devices it could take.
     pub fn among(&self, devices: &[DeviceId]) -> usize {
         devices.iter().filter(|device| self.accepts(**device)).count()
+    }
+}
+
+impl PodClass {
+    /// Whether, on this node, its request for a resource is one for devices.
+    pub fn claims_devices_for(&self, resource: Resource, node: &Node) -> bool {
+        self.devices.iter().any(|request| request.extended == Some(resource) && request.applies_on(node))
     }
 }

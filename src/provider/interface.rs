@@ -199,6 +199,11 @@ pub trait CloudProvider: Sync {
         false
     }
 
+    /// An estimate of that amount. It is good for a tag, since any amount lets the group grow, and not for a verdict.
+    fn usual_amount(&self, _node: &Node, _resource: Resource) -> Option<i64> {
+        None
+    }
+
     /// A RuntimeClass that the platform installs, as the taint that it tolerates. It selects the same label.
     fn runtime_class(&self, _name: &str) -> Option<Taint> {
         None

@@ -2,14 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::causes::{self, Refused};
+use super::Replay;
+use super::causes::{self, Refused, nothing_fits, unexplained};
 use super::lines::group_lines;
-use super::report::{Cause, CauseKind, Detail};
-use super::{Replay, list};
+use super::report::{Cause, CauseKind};
 use crate::analysis::explain::GroupVerdict;
-use crate::autoscaler::templates::Source;
-use crate::model::gap::Supply;
-use crate::model::group::Unknown;
 use crate::model::time::Time;
 use crate::model::workload::Id;
 use crate::scheduler::Verdict;
@@ -47,16 +44,11 @@ impl Replay<'_> {
 
     /// For a pod of which only the scheduler's words are known.
     pub(super) fn diagnose_scheduler(&mut self, pod: usize, entry: usize) {
-        let mut found =
-            Cause::new(CauseKind::Unexplained, self.timeline[entry].workload, self.scheduler_summary(entry));
+        let Some(workload) = self.timeline[entry].workload else { return };
+        let mut found = unexplained::by_scheduler(workload, &self.timeline[entry].scheduler_message);
         found.fixes.push("add the autoscaler's log to the input".to_owned());
         found.fixes.extend(self.missing_files(pod));
         self.find(found, Some(entry), false);
-    }
-
-    fn scheduler_summary(&self, entry: usize) -> String {
-        let message = self.timeline[entry].scheduler_message;
-        format!("was refused by the scheduler: {message}. No decision of the autoscaler on it is recorded")
     }
 
     /// `from_tags` has each group's verdict by its tags alone, where those were asked for.
@@ -75,61 +67,41 @@ impl Replay<'_> {
         let unsure = pick(&|group| group.skipped.is_none() && group.real.fits.is_none());
         let has_undefined = self.groups.values().any(|group| group.id.is_none()) || report.groups.is_empty();
         let picked = causes::refusals().map(|it| (it, pick(&it.picks))).find(|(_, groups)| !groups.is_empty());
-        let (refusal, kind, groups) = match picked {
-            Some((refusal, groups)) if is_recorded || open.is_empty() => (Some(refusal), refusal.kind, groups),
-            _ if !open.is_empty() => (None, CauseKind::Unexplained, open.clone()),
-            _ if !unsure.is_empty() || has_undefined => (None, CauseKind::Unexplained, unsure),
-            _ => (None, CauseKind::NothingFits, Vec::new()),
-        };
-        let names: Vec<Sym> = groups.iter().map(|group| group.name).collect();
-        let named = format!("{} {}", if names.len() == 1 { "group" } else { "groups" }, list(&names));
-        let summary = match refusal {
-            Some(refusal) => (refusal.summary)(&named, &groups),
-            None if kind == CauseKind::NothingFits => "got no node because no group's node fits it".to_owned(),
-            None if !is_recorded => self.scheduler_summary(entry),
-            None if !open.is_empty() => {
-                format!("was refused by the autoscaler, and the input does not show why {named} did not take it")
+        let (mut found, groups) = match picked {
+            Some((refusal, groups)) if is_recorded || open.is_empty() => {
+                let summary = (refusal.summary)(&causes::named(&groups), &groups);
+                let mut found = Cause::new(refusal.kind, Some(report.id), summary);
+                for group in &groups {
+                    (refusal.advise)(
+                        &Refused { replay: self, group, from_tags: from_tags.get(&group.name) },
+                        &mut found,
+                    );
+                }
+                (found, groups)
             }
-            None => {
-                "was refused by the autoscaler; the input does not tell whether a real node would take it".to_owned()
+            _ if open.is_empty() && unsure.is_empty() && !has_undefined => {
+                (nothing_fits::cause(report.id, &report.groups), Vec::new())
             }
+            _ if !is_recorded => (
+                unexplained::by_scheduler(report.id, &note.scheduler_message),
+                if open.is_empty() { unsure } else { open },
+            ),
+            _ if open.is_empty() => (unexplained::without_real_nodes(self, report.id, &unsure), unsure),
+            _ => (unexplained::against_templates(report.id, &open), open),
         };
-        let mut found = Cause::new(kind, Some(report.id), summary);
-        (found.groups, found.explanation, found.details) = (names, Some(explanation), note.details.clone());
-        if !is_recorded && kind != CauseKind::Unexplained {
-            found.details = group_lines(report, &BTreeMap::new());
-            found.details.push(
+        let mut evidence = note.details.clone();
+        if !is_recorded && found.kind != CauseKind::Unexplained {
+            evidence = group_lines(report, &BTreeMap::new());
+            evidence.push(
                 "no decision of the autoscaler is recorded; this is what the emulator expects of it".to_owned().into(),
             );
         }
-        let differences = note
-            .differences
-            .iter()
-            .map(|difference| format!("expected {}. Likely cause: {}", difference.expected, difference.likely_cause));
-        found.details.extend(differences.map(Detail::from));
-        for group in groups {
-            if let Some(refusal) = refusal {
-                (refusal.advise)(&Refused { replay: self, group, from_tags: from_tags.get(&group.name) }, &mut found);
-            } else if is_recorded && open.is_empty() {
-                if group.source == Some(Source::Tags) {
-                    found.details.extend(self.forgetting(group.name));
-                }
-                found.fixes.push(match self.groups.get(&group.name).and_then(|log| log.id) {
-                    Some(id) => {
-                        let step = Supply::of(&self.world.groups[id].definition).step(Unknown::Labels);
-                        format!("to show the labels and taints of {}, {step}", group.name)
-                    }
-                    None => format!("add the labels and taints of {} to the input", group.name),
-                });
-            } else if is_recorded {
-                // What leaves our own template's verdict open may be what upstream refused.
-                for step in group.template.doubts.iter().filter_map(|doubt| Some(doubt.gap?.words().step)) {
-                    if !found.fixes.contains(&step) {
-                        found.fixes.push(step);
-                    }
-                }
-            }
+        for difference in &note.differences {
+            evidence
+                .push(format!("expected {}. Likely cause: {}", difference.expected, difference.likely_cause).into());
         }
+        found.details.splice(0..0, evidence);
+        (found.groups, found.explanation) = (groups.iter().map(|group| group.name).collect(), Some(explanation));
         self.find(found, Some(entry), is_recorded);
     }
 }

@@ -56,7 +56,11 @@ impl Replay<'_> {
         let (pod, cluster) = (&self.pods.all[at], &mut self.world.cluster);
         let spec = pod.class.as_ref()?;
         let known = cluster.find_pod(pod.id);
-        let class: ClassId = known.map(|known| cluster.pod(known).class).unwrap_or_else(|| cluster.register(spec));
+        let class: ClassId = match known.map(|known| cluster.pod(known).class) {
+            // A manifest has what a description leaves out.
+            Some(own) if spec.origin.is_described() || !cluster.spec(own).origin.is_described() => own,
+            _ => cluster.register(spec),
+        };
         let kind = match spec.owner.map_or(Kind::Pod, |owner| owner.kind) {
             Kind::ReplicaSet => Kind::Deployment,
             kind => kind,

@@ -2,49 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use super::causes::unexplained;
 use super::refusals::GroupRefusal;
 use super::report::{Cause, CauseKind};
 use super::{Replay, list};
 use crate::input::recordings::fact::{Skipped, UNNAMED_POD};
 use crate::model::workload::Id;
 use crate::source::Sym;
-
-/// Words of the scheduler's reasons, the most telling first, and what lies behind each when a template gives it.
-const BEHIND: &[(&str, &str)] = &[
-    (
-        "volume node affinity",
-        "its volume is in a zone that the template is not in, or the template lacks the zone's label",
-    ),
-    (
-        "PersistentVolume's node affinity",
-        "its volume is in a zone that the template is not in, or the template lacks the zone's label",
-    ),
-    ("PersistentVolumeClaim", "a claim of the pod is not bound, which no new node changes"),
-    (
-        "node affinity",
-        "it selects a label that the template lacks; an empty group has only those that its tags or settings give",
-    ),
-    (
-        "node selector",
-        "it selects a label that the template lacks; an empty group has only those that its tags or settings give",
-    ),
-    ("taint", "the template has a taint that it does not tolerate"),
-    ("Insufficient cpu", "it requests more cpu than a new node has left beside its DaemonSets"),
-    ("Insufficient memory", "it requests more memory than a new node has left beside its DaemonSets"),
-    (
-        "Insufficient ephemeral",
-        "it requests more disk than the template has; that of an empty group may have none without a tag",
-    ),
-    (
-        "Insufficient nvidia",
-        "the template has too few GPUs: it is of a machine without them, or a copy of a node that advertised none",
-    ),
-    (
-        "topology spread",
-        "a new node would be in a zone that already has too many of its pods, or lacks the topology label",
-    ),
-    ("anti-affinity", "a new node would be in a zone, or beside a DaemonSet, that its anti-affinity rules out"),
-];
 
 impl Replay<'_> {
     pub(super) fn diagnose_from_log(
@@ -78,26 +42,10 @@ impl Replay<'_> {
             }
             None => {
                 let lacks = if pod.class.is_none() { "its manifest" } else { "the node groups" };
-                let summary =
-                    format!("was refused by the autoscaler; without {lacks} the failing clause cannot be named");
-                Cause::new(CauseKind::Unexplained, Some(pod.workload), summary)
+                unexplained::by_reasons(pod.workload, lacks, &Vec::from_iter(said.iter().map(|(_, reason)| *reason)))
             }
         };
         found.details.splice(0..0, self.timeline[entry].details.iter().cloned());
-        if skip.is_none() {
-            let mut hints: Vec<&str> = Vec::new();
-            for (_, reason) in &said {
-                let hint = BEHIND.iter().find(|(words, _)| reason.contains(words)).map(|(_, hint)| *hint);
-                if let Some(hint) = hint
-                    && !hints.contains(&hint)
-                {
-                    hints.push(hint);
-                }
-            }
-            found.details.extend(hints.into_iter().map(|hint| format!("that is: {hint}").into()));
-            found.may_turn_on_labels = said.is_empty()
-                || said.iter().any(|(_, reason)| reason.contains("node affinity") || reason.contains("selector"));
-        }
         if said.iter().any(|(why, _)| why.is_none()) || said.is_empty() {
             found.fixes.extend(self.missing_files(at));
         }

@@ -207,6 +207,8 @@ impl<'a> Replay<'a> {
             Fact::ShuttingDown => _ = self.note(Kind::NodeChanged, "a kubelet's machine is shutting down".to_owned()),
             // Only the causes read these.
             Fact::AwaitsCaches
+            | Fact::Standby(_)
+            | Fact::Leads
             | Fact::DiscoveryTags(_)
             | Fact::HasGroups
             | Fact::NoGroups

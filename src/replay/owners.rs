@@ -50,7 +50,7 @@ fn controller_names(pod: &str) -> Vec<&str> {
 
 impl Replay<'_> {
     pub(super) fn index_owners(&mut self) {
-        let pods = &mut self.pods.owners;
+        let (has_manifest, pods) = (self.only_workload().is_some(), &mut self.pods.owners);
         for (id, workload) in self.world.cluster.workloads() {
             pods.defined.entry(workload.spec.id.name).or_default().push(id);
         }
@@ -66,6 +66,9 @@ impl Replay<'_> {
             }
         }
         for (id, class) in recorded.chain(written) {
+            if id.name == UNNAMED_POD && class.owner.is_none() && has_manifest {
+                continue;
+            }
             pods.namespaces.insert(id.name, id.namespace);
             pods.specs.entry(id).or_insert_with(|| class.clone());
             pods.workload_specs.entry(workload_of(id, class)).or_insert_with(|| class.clone());
@@ -80,6 +83,7 @@ impl Replay<'_> {
             if !class.origin.is_described() || !self.pods.owners.defined.contains_key(&workload.name) {
                 return (workload, Some(class.clone()));
             }
+            names.insert(0, workload.name.as_str());
         }
         if id.name == UNNAMED_POD {
             names.extend(self.only_workload().map(|only| only.name.as_str()));

@@ -20,10 +20,14 @@ pub fn is_solitary(pod: &PodClass) -> bool {
 
 /// The most such pods that a node can hold.
 pub fn pods_per_node(pod: &PodClass, state: &NodeState) -> u32 {
-    let known =
-        pod.requests.iter().filter(|(resource, amount)| *amount > 0 && !state.node.doubts.resources.contains(resource));
-    let devices = &state.node.devices;
-    let claimed = pod.devices.iter().filter(|request| request.shared.is_none() && !devices.is_empty());
+    let (node, devices) = (&state.node, &state.node.devices);
+    let known = pod.requests.iter().filter(|(resource, amount)| {
+        *amount > 0 && !node.doubts.resources.contains(resource) && !pod.claims_devices_for(*resource, node)
+    });
+    let claimed = pod
+        .devices
+        .iter()
+        .filter(|request| request.shared.is_none() && !devices.is_empty() && request.applies_on(node));
     let by_devices = claimed.map(|request| (request.among(devices) / request.amount(devices)) as i64);
     let most =
         known.map(|(resource, amount)| free(state, resource) / amount).chain(by_devices).min().unwrap_or(i64::MAX);

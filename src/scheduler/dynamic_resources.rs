@@ -10,13 +10,15 @@ use crate::settings::version::Change;
 
 pub(super) fn filter(probe: &Probe<'_>, state: &NodeState, why: &mut Why) {
     let (cluster, node) = (probe.cluster, &*state.node);
-    let Some(first) = probe.pod.devices.first() else { return };
+    let lends = probe.version.has(Change::DevicesAsExtendedResources);
+    let requests = || probe.pod.devices.iter().filter(|it| it.extended.is_none() || (lends && it.applies_on(node)));
+    let Some(first) = requests().next() else { return };
     if !probe.version.has(Change::DynamicResources) {
         let cause = gap::Cause::ResourceClaims;
         return why.leave_open(cause, || Clause::new(cause.words().why, [first.origins[0].clone()]));
     }
     let mut wanted: Vec<&DeviceRequest> = Vec::new();
-    for request in &probe.pod.devices {
+    for request in requests() {
         let Some(claim) = request.shared else {
             wanted.push(request);
             continue;
@@ -59,7 +61,10 @@ pub(super) fn filter(probe: &Probe<'_>, state: &NodeState, why: &mut Why) {
 
 fn needs(request: &DeviceRequest) -> String {
     let amount = request.count.map_or_else(|| "every device".to_owned(), |count| counted(count as usize, "device"));
-    format!("claim \"{}\" needs {amount} of class {}", request.claim, request.class)
+    match request.extended {
+        Some(resource) => format!("{resource} stands for {amount} of class {}", request.class),
+        None => format!("claim \"{}\" needs {amount} of class {}", request.claim, request.class),
+    }
 }
 
 fn holds(cluster: &Cluster, state: &NodeState, claim: Id) -> bool {
@@ -71,8 +76,8 @@ fn holds(cluster: &Cluster, state: &NodeState, claim: Id) -> bool {
 pub fn free_devices(cluster: &Cluster, state: &NodeState) -> Vec<DeviceId> {
     let (mut free, mut allocated) = (state.node.devices.clone(), Vec::new());
     for requests in state.residents.iter().map(|resident| &cluster.spec(resident.class).devices) {
-        for request in requests.iter().filter(|request| request.shared.is_none_or(|claim| !allocated.contains(&claim)))
-        {
+        let is_new = |request: &&DeviceRequest| request.shared.is_none_or(|claim| !allocated.contains(&claim));
+        for request in requests.iter().filter(is_new).filter(|request| request.applies_on(&state.node)) {
             let mut left = request.amount(&state.node.devices);
             free.retain(|device| {
                 let is_taken = left > 0 && request.accepts(*device);

@@ -38,6 +38,7 @@ pub struct KnownKind {
 pub enum OperatorRules {
     ArgoWorkflows,
     CloudnativePg,
+    Elasticsearch,
     KafkaNodePool,
     Spark,
     Tekton,
@@ -64,6 +65,8 @@ pub struct RoleRule {
     pub placement: OneOrMore<String>,
     /// By field of the pod's spec, where more of it is.
     pub copy: BTreeMap<String, OneOrMore<String>>,
+    /// Where the name of a label is that its nodes must have.
+    pub node_label: OneOrMore<String>,
     pub containers: Vec<ContainerRule>,
     pub claims: Vec<ClaimRule>,
     /// The first that is there is used; 1 if none is.
@@ -89,6 +92,9 @@ pub struct ContainerRule {
     /// Its requests where none are written.
     #[serde(default)]
     pub default: BTreeMap<String, String>,
+    /// Each of these is requested unless that very request is written, whatever the limit.
+    #[serde(default)]
+    pub fill: BTreeMap<String, String>,
     #[serde(default)]
     pub when: OneOrMore<String>,
     #[serde(default)]
@@ -106,6 +112,8 @@ pub struct ClaimRule {
     pub class: OneOrMore<String>,
     #[serde(default)]
     pub when: OneOrMore<String>,
+    #[serde(default)]
+    pub unless: OneOrMore<String>,
 }
 
 /// A number, or the path to one.

@@ -88,6 +88,7 @@ changes! {
     35 FrequentLoops "`--frequent-loops-enabled` is on by default.",
     36 ClusterApiPaused "A paused Cluster API resource is not a node group.",
     36 ClusterApiSpecTaints "Cluster API templates take the taints in `spec.template.spec`.",
+    36 DevicesAsExtendedResources "A DeviceClass's devices serve its `extendedResourceName` on a node that does not advertise it.",
     36 OnCompletion "`safe-to-evict: on-completion` holds a node until the pod finishes.",
     36 UpcomingNeedsRequest "Missing nodes count as upcoming only while the autoscaler's own request is open.",
     36 GainedResourcesUnseen "The filters no longer see the resources that a copy of a node gains from its tags.",

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{check, deployment, found, group};
+use crate::support::Folder;
 
 fn autoscaler(version: &str) -> String {
     format!(
@@ -31,6 +32,60 @@ fn a_role_is_held_against_what_the_version_watches() {
     assert_eq!(run("1.33.6", ""), ["error role-cannot-list -"]);
     // A role that the input lacks may allow anything.
     assert_eq!(run("1.33.6", &binding("cluster-admin")), [] as [&str; 0]);
+}
+
+#[test]
+fn a_policy_is_read_from_terraform() {
+    let short = r#"["autoscaling:SetDesiredCapacity", "autoscaling:Describe*", "ec2:Describe*"]"#;
+    let rest = r#"["autoscaling:TerminateInstanceInAutoScalingGroup"]"#;
+    let policy = |kind: &str, name: &str, actions: &str| {
+        let statement = format!(r#"{{ Effect = "Allow", Action = {actions}, Resource = aws_iam_role.a.arn }}"#);
+        format!("resource \"{kind}\" \"{name}\" {{\n  policy = jsonencode({{ Statement = [{statement}] }})\n}}\n")
+    };
+    let document = |name: &str, actions: &str, more: &str| {
+        format!(
+            "data \"aws_iam_policy_document\" \"{name}\" {{\n  statement {{\n    actions = {actions}\n  }}\n  {more}\n}}\n\
+             resource \"aws_iam_policy\" \"{name}\" {{\n  policy = data.aws_iam_policy_document.{name}.json\n}}\n"
+        )
+    };
+    let state = |actions: &str| {
+        let values =
+            json!({"name": "ClusterAutoscaler", "policy": format!(r#"{{"Statement": {{"Action": {actions}}}}}"#)});
+        let resource = json!({"address": "aws_iam_policy.a", "type": "aws_iam_policy", "values": values});
+        json!({"format_version": "1.0", "terraform_version": "1.9.0", "values": {"root_module": {"resources": [resource]}}})
+    };
+    let own = policy("aws_iam_policy", "cluster_autoscaler", short);
+    for (text, is_lacking) in [
+        (own.clone(), true),
+        (policy("aws_iam_role_policy", "cluster-autoscaler", short), true),
+        (document("cluster_autoscaler", short, ""), true),
+        (
+            document("cluster_autoscaler", short, "")
+                + &document("cluster_autoscaler_trust", r#"["sts:AssumeRole"]"#, ""),
+            true,
+        ),
+        (own.clone() + &policy("aws_iam_policy", "admin", r#""*""#), true),
+        (state(short).to_string(), true),
+        (state(r#"["autoscaling:*", "ec2:*"]"#).to_string(), false),
+        (own + &policy("aws_iam_policy", "more", rest), false),
+        (policy("aws_iam_policy", "stop_at_night", short), false),
+        (policy("aws_iam_policy", "cluster_autoscaler", &format!("concat({short}, var.more)")), false),
+        (document("cluster_autoscaler_trust", r#"["sts:AssumeRole"]"#, ""), false),
+        (document("cluster_autoscaler", short, "source_policy_documents = [var.more]"), false),
+        (
+            document("cluster_autoscaler", short, "dynamic \"statement\" {\n for_each = var.more\n content {}\n }"),
+            false,
+        ),
+    ] {
+        let folder = Folder::with(&[("groups.yaml", &group("general", "min: 1"))]);
+        if text.starts_with('{') {
+            folder.write("state.json", &text);
+        } else {
+            folder.write("main.tf", format!("variable \"more\" {{}}\nresource \"aws_iam_role\" \"a\" {{}}\n{text}"));
+        }
+        let wanted: &[&str] = if is_lacking { &["warning policy-lacks-action -"] } else { &[] };
+        assert_eq!(found(&folder.json("check", &[])), wanted, "{text}");
+    }
 }
 
 #[test]

@@ -73,6 +73,14 @@ fn a_windows_pod_needs_an_address() {
 }
 
 #[test]
+fn a_document_can_say_that_its_nodes_run_windows() {
+    let tags = "tags: {label/kubernetes.io/os: windows, resources/vpc.amazonaws.com/PrivateIPv4Address: 14}\n";
+    let folder = cluster("", &deployment("", &format!("nodeSelector: {{kubernetes.io/os: windows}}, {MAIN}")));
+    folder.write("groups.yaml", BATCH.replace("pool: batch", "kubernetes.io/os: windows") + tags);
+    assert_eq!(problems(&folder), [] as [Value; 0]);
+}
+
+#[test]
 fn a_pod_with_security_groups_needs_an_interface() {
     let account = "---\napiVersion: v1\nkind: ServiceAccount\nmetadata: {name: api, labels: {role: db}}\n";
     for (selector, pod, is_selected) in [
@@ -88,7 +96,9 @@ fn a_pod_with_security_groups_needs_an_interface() {
         assert_eq!(found.len(), usize::from(is_selected), "{selector} {pod}");
         for finding in found {
             assert!(finding["rule"] == "no-scale-up" && blamed(&finding, &text).contains(selector), "{finding}");
-            assert!(finding["fix"]["summary"].as_str().unwrap().contains("resources/vpc.amazonaws.com/pod-eni"));
+            let fix = &finding["fix"];
+            assert!(fix["simulated"] == true && fix["text"].as_str().unwrap().contains("pod-eni"), "{fix}");
+            assert!(finding["notes"].to_string().contains("have 38 or more"), "{finding}");
         }
         assert!(
             brief(&cluster("tags: {label/pool: batch, resources/vpc.amazonaws.com/pod-eni: 9}\n", &text)).is_empty()

@@ -79,3 +79,23 @@ fn selectors_and_counts_decide() {
         assert_eq!(report["gaps"].to_string().contains("device-feature"), fits.is_null(), "{requests}");
     }
 }
+
+#[test]
+fn pods_that_share_a_claim_share_its_node() {
+    let folder = claiming(1, 5, &request("true"));
+    let template = std::fs::read_to_string(format!("{}/app.yaml", folder.path())).unwrap();
+    let shared = template
+        .replace("resourceClaimTemplateName", "resourceClaimName")
+        .replace("kind: ResourceClaimTemplate", "kind: ResourceClaim")
+        .replace("{spec: {devices:", "{devices:")
+        .replace("}}]}}]}}}", "}}]}}]}}");
+    folder.write("app.yaml", &shared);
+    assert_eq!(size_after_simulating(&folder), 1);
+    assert!(brief(&folder).is_empty());
+
+    // Two of these fill the node, and no other node can have the claim.
+    folder.write("app.yaml", shared.replace("cpu: 1}", "cpu: 20}"));
+    let report = folder.json("simulate", &[]);
+    assert_eq!(row(&report["groups"], "gpu")["size"], 1);
+    assert!(report.to_string().contains("ResourceClaim default/app is allocated on node n"), "{report}");
+}

@@ -120,6 +120,61 @@ fn each_role_has_its_own_count() {
 }
 
 #[test]
+fn a_train_job_sizes_its_runtimes_jobs() {
+    let job = |name: &str, step: &str| {
+        let labels = format!("{{trainer.kubeflow.org/trainjob-ancestor-step: {step}}}");
+        let pod = "{containers: [{name: node, resources: {limits: {cpu: 1}}}]}";
+        format!("{{name: {name}, template: {{metadata: {{labels: {labels}}}, spec: {{template: {{spec: {pod}}}}}}}}}")
+    };
+    let mpi = format!("{}, {}", job("launcher", "trainer"), job("node", "none"));
+    for (policy, jobs, wanted) in [
+        ("torch: {}", job("node", "trainer"), json!({"default/app:node": 4})),
+        ("mpi: {}", mpi.clone(), json!({"default/app:launcher": 1, "default/app:node": 4})),
+        ("mpi: {runLauncherAsNode: true}", mpi, json!({"default/app:launcher": 1, "default/app:node": 3})),
+    ] {
+        let runtime =
+            format!("{{mlPolicy: {{numNodes: 1, {policy}}}, template: {{spec: {{replicatedJobs: [{jobs}]}}}}}}");
+        let text = resource("trainer.kubeflow.org/v1alpha1", "ClusterTrainingRuntime", &runtime)
+            + &resource(
+                "trainer.kubeflow.org/v1alpha1",
+                "TrainJob",
+                "{runtimeRef: {name: app}, trainer: {numNodes: 4}}",
+            );
+        assert_eq!(pending(&cluster(TAG, &text)), wanted, "{policy}");
+    }
+}
+
+#[test]
+fn a_rack_or_a_zone_is_a_label_that_nodes_must_have() {
+    let kafka = |roles: &str| {
+        let pool = resource("kafka.strimzi.io/v1", "KafkaNodePool", &format!("{{replicas: 1, roles: [{roles}]}}"));
+        pool.replace("name: app", "name: app, labels: {strimzi.io/cluster: app}")
+            + &resource("kafka.strimzi.io/v1", "Kafka", "{kafka: {rack: {\n  topologyKey: pool}}}")
+    };
+    let elastic = "{nodeSets: [{name: hot, count: 1, zoneAwareness: {\n  topologyKey: pool, zones: [batch]}}]}";
+    for text in [
+        kafka("broker"),
+        resource("kafka.strimzi.io/v1", "KafkaConnect", "{rack: {\n  topologyKey: pool}}"),
+        resource("elasticsearch.k8s.elastic.co/v1", "Elasticsearch", elastic),
+    ] {
+        let found = problems(&cluster("", &text));
+        assert!(found[0]["rule"] == "no-scale-up" && blamed(&found[0], &text).contains("topologyKey"), "{found:?}");
+        assert!(problems(&cluster(TAG, &text)).is_empty(), "{text}");
+    }
+    assert!(brief(&cluster("", &kafka("controller"))).is_empty());
+}
+
+#[test]
+fn an_alertmanagers_limit_is_not_its_request() {
+    let with = |side: &str| {
+        let spec = format!("{{resources: {{{side}: {{memory: 99Gi}}}}}}");
+        brief(&cluster(TAG, &resource("monitoring.coreos.com/v1", "Alertmanager", &spec)))
+    };
+    assert!(with("limits").is_empty());
+    assert_eq!(with("requests"), ["error unschedulable default/app"]);
+}
+
+#[test]
 fn an_operators_maximum_counts() {
     let scaler = "{template: {spec: {SELECTOR, resources: {requests: {cpu: 6}}}}}\n---\napiVersion: actions.summerwind.dev/v1alpha1\n\
                   kind: HorizontalRunnerAutoscaler\nmetadata: {name: h}\nspec: {scaleTargetRef: {name: app}, maxReplicas: 900}";

@@ -105,12 +105,49 @@ fn each_profile_and_choice_of_a_hub_is_a_workload() {
 }
 
 #[test]
+fn a_profile_changes_the_hubs_pod_as_kubespawner_does() {
+    for (changes, is_refused) in [
+        ("node_selector: {}", true),
+        ("node_selector: {pool: batch}", false),
+        ("node_selector: {pool: null}, tolerations: {own: {operator: Exists}}", false),
+        ("extra_pod_config: {nodeSelector: {pool: batch}}", false),
+        ("node_selector: null, cpu_guarantee: 1, cpu_limit: 99", false),
+        ("node_selector: null, cpu_guarantee: 0, cpu_limit: 99", true),
+        ("node_selector: null, extra_containers: [{name: side, resources: {requests: {cpu: 99}}}]", true),
+    ] {
+        let values = format!(
+            "singleuser:\n  nodeSelector: {{pool: none}}\n  profileList: [{{slug: p, kubespawner_override: {{{changes}}}}}]\n"
+        );
+        let folder = cluster(TAG, &values);
+        assert_eq!(pending(&folder), json!({"default/app.yaml:p": 1}), "{changes}");
+        assert_eq!(brief(&folder).len(), usize::from(is_refused), "{changes}");
+    }
+}
+
+#[test]
 fn a_helm_release_in_terraform_says_where_pods_go() {
     let values = json!({"name": "shop", "chart": "shop", "values": ["worker: {nodeSelector: {pool: other}}"],
         "set": [{"name": "worker.nodeSelector.pool", "value": "batch"}]});
     let release = json!({"address": "helm_release.shop", "mode": "managed", "type": "helm_release", "name": "shop", "values": values});
     let state = json!({"format_version": "1.0", "terraform_version": "1.9.0", "values": {"root_module": {"resources": [release]}}});
-    assert_eq!(brief(&cluster("", &state.to_string())), ["warning no-scale-up default/shop:worker"]);
-    let tagged = cluster(TAG, &state.to_string());
-    assert_eq!((problems(&tagged), gaps(&tagged)), (vec![], json!(["not-rendered"])));
+    let source = |setting: &str| {
+        format!(
+            "locals {{\n  pool = \"batch\"\n}}\nresource \"helm_release\" \"shop\" {{\n  name = \"shop\"\n  chart = \"shop\"\n  {setting}\n}}\n"
+        )
+    };
+    for (name, text) in [
+        ("state.json", state.to_string()),
+        (
+            "main.tf",
+            source("values = [yamlencode({ worker = { nodeSelector = { pool = local.pool } }, image = var.unset })]"),
+        ),
+        ("main.tf", source("set {\n    name = \"worker.nodeSelector.pool\"\n    value = local.pool\n  }")),
+        ("main.tf", source("set = [{ name = \"worker.nodeSelector.pool\", value = local.pool }]")),
+    ] {
+        let (untagged, tagged) = (cluster("", "{kind: List, items: []}"), cluster(TAG, "{kind: List, items: []}"));
+        untagged.write(name, &text);
+        tagged.write(name, &text);
+        assert_eq!(brief(&untagged), ["warning no-scale-up default/shop:worker"], "{text}");
+        assert_eq!((problems(&tagged), gaps(&tagged)), (vec![], json!(["not-rendered"])), "{text}");
+    }
 }

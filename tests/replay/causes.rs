@@ -42,6 +42,36 @@ fn a_log_alone_gives_what_it_states() {
             "cannot-list",
             "does not serve v1 A",
         ),
+        (&["E 10:00 error retrieving resource lock a/b: leases \"b\" is forbidden"], "never-started", "leader lease"),
+        (&["I 10:00 lock is held by other-1 and has not yet expired"], "unexplained", "the log of pod other-1"),
+        (
+            &[
+                "I 10:00 No unschedulable pods",
+                "I 10:00 Skipping n1 - no node group config",
+                "W 10:00 Failed to find readiness information for g",
+            ],
+            "node-kept",
+            "in no group that the autoscaler knows",
+        ),
+        (&["I 10:00 n1 is unneeded since 2026-01-02 09:00:00 +0000 UTC duration 1h0m0s"], "node-kept", "for 1h"),
+        (
+            &["I 10:00 \"Failed adding nodes to group\" instancesCount=2 nodeGroupId=\"g\" errorCode=\"Other.x\" \
+               errorMessages=[\"quota exceeded\"]"],
+            "launch-failed",
+            "a quota was used up",
+        ),
+        (
+            &[
+                "I 10:00 \"Node group min size reached, skipping removal of unregistered nodes\" nodeGroupId=\"g\" nodesCount=2",
+            ],
+            "never-joined",
+            "2 machines of group g",
+        ),
+        (
+            &["I 10:00 pod didn't trigger scale-up: 1 Insufficient cpu, 1 Insufficient memory"],
+            "unexplained",
+            "more memory",
+        ),
         (&[CRASH], "crashed", "could not get cloud credentials"),
         (&["W 10:00 Cluster is not ready for autoscaling"], "halted", "--ok-total-unready-count"),
         (&[PENDING, "W 10:00 Max total nodes in cluster reached: 9"], "halted", "raise --max-nodes-total"),

@@ -109,6 +109,70 @@ fn a_description_that_lost_its_tolerations_is_a_gap() {
 }
 
 #[test]
+fn a_description_that_lost_its_beginning_is_still_read() {
+    let whole = description();
+    let group = "kind: NodeGroup\nname: g\ninstanceType: c5.2xlarge\nlabels: {workload: render}\n";
+    for start in ["Namespace:", "Containers:", "QoS Class:", "Node-Selectors:"] {
+        let rest = &whole[whole.find(start).unwrap()..];
+        let folder = Folder::with(&[("groups.yaml", group)]);
+        let (path, groups) = (folder.write("pod.txt", rest), format!("{}/groups.yaml", folder.path()));
+        let report = crate::support::json(&["explain", &path, &groups]);
+        assert_eq!(column(&report["pods"], "outcome"), json!(["no-scale-up"]), "{start}");
+        assert_eq!(has(&report["gaps"], "unread-entries"), !rest.contains("Containers:"), "{start}");
+        let causes = &folder.json("replay", &NOW)["causes"];
+        assert!(rows(causes).len() == 1 && has(causes, "label/workload = render"), "{start}: {causes}");
+
+        // Its manifest says more.
+        let pod = "{nodeSelector: {workload: other}, containers: [{name: a}]}";
+        let metadata = "{name: thumbnails, namespace: media}";
+        folder
+            .write("apps.yaml", format!("kind: Deployment\nmetadata: {metadata}\nspec: {{template: {{spec: {pod}}}}}"));
+        let causes = &folder.json("replay", &NOW)["causes"];
+        assert_eq!(column(causes, "workload"), json!(["media/thumbnails"]), "{start}");
+        assert_eq!(causes[0]["kind"], "nothing-fits", "{start}");
+    }
+    let node = NODE.replace("CPU (", "2 (");
+    let report =
+        on("explain", "all.txt", &format!("{whole}$ kubectl\n{}", &node[node.find("Labels:").unwrap()..]), &[]);
+    assert_eq!(row(&report["pods"][0]["nodes"], "n1")["fits"], false);
+}
+
+#[test]
+fn the_autoscalers_own_pod_shows_that_it_dies() {
+    let pod = |image: &str, state: &str| {
+        format!(
+            "Containers:\n  main:\n    Image:  registry.k8s.io/{image}:v1.31.0\n    State:  {state}\n    \
+             Last State:  Terminated\n      Reason:  OOMKilled\n      Exit Code:  137\n\
+             Node-Selectors:  <none>\nTolerations:  <none>\nEvents:\n  Normal  Scheduled  9m  default-scheduler  assigned to n1\n"
+        )
+    };
+    let causes = |text: String| on("replay", "pod.txt", &text, &NOW)["causes"].clone();
+    let waiting = "Waiting\n      Reason:  CrashLoopBackOff";
+    assert!(has(&causes(pod("cluster-autoscaler", waiting)), "because it ran out of memory"));
+    assert_eq!(causes(pod("cluster-autoscaler", "Running")), json!([]));
+    assert_eq!(causes(pod("coredns", waiting)), json!([]));
+    let event = |name: &str| {
+        format!(
+            "9m  Normal  Scheduled  pod/a  assigned to n1\n2m  Warning  BackOff  pod/{name}-x7k2p  Back-off restarting failed container\n"
+        )
+    };
+    assert!(has(&causes(event("cluster-autoscaler")), "kubectl logs --previous"));
+    assert_eq!(causes(event("cluster-autoscaler-operator")), json!([]));
+}
+
+#[test]
+fn a_line_without_its_header_keeps_its_meaning() {
+    for (line, wanted) in [
+        ("2026-03-12T11:00:00.526Z : Max total nodes in cluster reached: 9", "halted"),
+        ("\u{1b}[32mca-1\u{1b}[0m a.go:1] \u{1b}[1mCluster is not\u{1b}[0m ready for\u{a0}autoscaling", "halted"),
+        ("“pod didn’t trigger scale-up: 1 max node group size reached”", "max-size"),
+        ("a.go:12] Failed to polish the nodes: no cloth", "unexplained"),
+    ] {
+        assert_eq!(column(&on("replay", "ca.txt", line, &NOW)["causes"], "kind"), json!([wanted]), "{line}");
+    }
+}
+
+#[test]
 fn every_table_of_events_gives_the_same_refusal() {
     let message = "pod didn't trigger scale-up: 1 node(s) didn't match Pod's node affinity/selector";
     let pod = "etl-5d66d47db9-r7xk4";

@@ -11,6 +11,7 @@ use crate::judge::group::GroupNodes;
 use crate::judge::workload::Workload;
 use crate::judge::{Judge, Outcome};
 use crate::model::node::Fact;
+use crate::model::resources::Resource;
 use crate::scheduler::{Cause, Clause, Plugin, Verdict};
 
 pub static RULE: Rule = Rule {
@@ -80,7 +81,8 @@ fn check(judge: &Judge, workload: &Workload) -> Option<Finding> {
     if verdict.failures.iter().any(|failure| failure.plugin == Plugin::DynamicResources) {
         finding = finding.note("no tag can give a template devices; only a copy of a live node has them".to_owned());
         finding = finding.advise(format!(
-            "keep a node in group \"{}\" (a minimum size of 1), or request the devices as an extended resource",
+            "keep a node in group \"{}\" (a minimum size of 1), or have its nodes advertise the devices as an \
+             extended resource, with a tag that says so",
             group.label
         ));
     }
@@ -112,6 +114,9 @@ fn backing(judge: &Judge, group: &GroupNodes, real: NodeId, clause: &Clause) -> 
             ))
         }
         Cause::Taint(taint) => Some(format!("real nodes do not keep the taint {taint}")),
+        Cause::Resource { resource, .. } if let Some(amount) = estimate(judge, group, *resource) => Some(format!(
+            "most instance types of this size have {amount} or more; kubectl describe node shows what this one has"
+        )),
         Cause::Resource { resource, .. } => {
             let (amount, origin) = (node.allocatable.find(*resource)?, node.origin_of(Fact::Resource(*resource)));
             Some(format!("real nodes have {}: {}", shared::amount_for(clause, amount), place(&origin)))
@@ -120,11 +125,21 @@ fn backing(judge: &Judge, group: &GroupNodes, real: NodeId, clause: &Clause) -> 
     }
 }
 
+/// For a resource of which the input does not show how much the group's nodes have.
+fn estimate(judge: &Judge, group: &GroupNodes, resource: Resource) -> Option<i64> {
+    let usual = |real: &NodeId| {
+        let node = &judge.cluster().node(*real).node;
+        if node.doubts.resources.contains(&resource) { group.provider().usual_amount(node, resource) } else { None }
+    };
+    group.reals.iter().map(usual).min().flatten()
+}
+
 fn edits(judge: &Judge, group: &GroupNodes, verdict: &Verdict) -> Vec<GroupEdit> {
     let aligned = verdict.clauses().filter_map(|clause| match &clause.cause {
         Cause::Label(wanted) => drift::align_label(group, wanted.key),
         Cause::Taint(taint) => drift::align_taint(judge, group, taint.key),
-        Cause::Resource { resource, .. } => drift::align_resource(group, *resource),
+        Cause::Resource { resource, .. } => drift::align_resource(group, *resource)
+            .or_else(|| Some(GroupEdit::resource_tag(group, *resource, estimate(judge, group, *resource)?))),
         Cause::Other => None,
     });
     let discovery =

@@ -11,9 +11,10 @@ pub static RULE: Rule = Rule {
     id: "policy-lacks-action",
     severity: Severity::Warning,
     summary: "The autoscaler's IAM policy lacks an action that it calls",
-    help: "A policy is taken for the autoscaler's if it allows autoscaling:SetDesiredCapacity by name, or is named after \
-        it. It is read from a policy document or a reply of aws iam, and not from Terraform. Conditions, resources and denials are \
-        not judged, and a policy that is not in the input may allow the action.",
+    help: "It is read from a policy document, a reply of aws iam, or Terraform's source, plan or state. A policy is taken \
+        for the autoscaler's if it is named after it, or by the actions that it names. One that is known only in part \
+        raises nothing. Conditions, resources and denials are not judged, and a policy that is not in the input may \
+        allow the action.",
     example: r#"
  kind: NodeGroup
  name: general

@@ -31,8 +31,9 @@ use self::terraform::{Side, Terraform};
 #[cfg(fuzzing)]
 pub use self::user_data::UserData;
 use crate::input::release::TerraformRelease;
+use crate::input::surroundings::access::iam::Policy;
 use crate::model::gap::Gap;
-use crate::model::group::{NodeGroup, Sourced, Tag};
+use crate::model::group::{ClusterId, NodeGroup, Sourced, Tag};
 use crate::model::instance::InstanceType;
 use crate::provider::InstanceTypes;
 use crate::settings::variables::{VariableFiles, Variables};
@@ -71,6 +72,8 @@ pub struct Groups {
     pub autoscalers_before: Vec<Release>,
     /// Terraform's releases of every other chart.
     pub releases: Vec<TerraformRelease>,
+    /// The autoscaler's IAM policies in Terraform.
+    pub policies: Vec<(ClusterId, Policy)>,
     pub gaps: Vec<Gap>,
     /// What Terraform's source was evaluated with.
     pub variables: Variables,
@@ -192,6 +195,7 @@ pub fn assemble(mut parts: Vec<Part>, warnings: &mut Vec<Notice>) -> Result<Grou
         autoscalers: autoscalers(Side::After),
         autoscalers_before: autoscalers(Side::Before),
         releases: terraform.other_releases(),
+        policies: terraform.policies(),
         cluster_version: terraform.cluster_version().or_else(|| replies.cluster_version()).or(written_version),
         before: before.transpose()?,
         ..evaluated

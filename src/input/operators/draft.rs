@@ -24,6 +24,9 @@ pub const PLACEMENT: [&str; 9] = [
     "resourceClaims",
 ];
 
+/// Where a pod's spec has the terms of its required node affinity.
+pub const TERMS: &str = "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms";
+
 #[derive(Clone)]
 pub struct Draft {
     /// Empty for a resource's main role, which goes by the resource's name alone.
@@ -104,6 +107,24 @@ impl Draft {
             if let Some(value) = places.iter().find_map(|place| place.member(key).filter(|value| !value.is_empty())) {
                 self.spec().set(key, value.clone());
             }
+        }
+    }
+
+    /// Its nodes must have this label, with one of these values if there are any.
+    pub fn require_label(&mut self, key: &Tree, values: Option<&Tree>) {
+        let operator = if values.is_some() { "In" } else { "Exists" };
+        let mut clause = Tree::map(&values.unwrap_or(key).origin);
+        clause.set("operator", Tree::new(json!(operator), &key.origin));
+        clause.set("key", key.clone());
+        if let Some(values) = values {
+            clause.set("values", values.clone());
+        }
+        let terms = self.spec().entries(TERMS);
+        if terms.items().is_empty() {
+            *terms = Tree::list(vec![Tree::map(&clause.origin)], &clause.origin);
+        }
+        for term in terms.items_mut() {
+            term.entry("matchExpressions").push(clause.clone());
         }
     }
 

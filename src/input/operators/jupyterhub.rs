@@ -2,13 +2,13 @@
 
 use serde_json::json;
 
-use super::draft::Draft;
+use super::draft::{Draft, PLACEMENT, TERMS};
 use super::tree::Tree;
 use crate::model::role::Certainty;
 use crate::source::Origin;
 
 /// KubeSpawner's settings, and where under `singleuser` the chart takes each from.
-const SETTINGS: [(&str, &str); 8] = [
+const SETTINGS: [(&str, &str); 10] = [
     ("node_selector", "nodeSelector"),
     ("node_affinity_required", "extraNodeAffinity.required"),
     ("cpu_guarantee", "cpu.guarantee"),
@@ -17,8 +17,9 @@ const SETTINGS: [(&str, &str); 8] = [
     ("mem_limit", "memory.limit"),
     ("extra_resource_guarantees", "extraResource.guarantees"),
     ("extra_resource_limits", "extraResource.limits"),
+    ("extra_containers", "extraContainers"),
+    ("extra_pod_config", "extraPodConfig"),
 ];
-const TERMS: &str = "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms";
 
 /// The chart's values, which may be a subchart's. None unless they say something of users' pods.
 pub(super) fn find(values: &Tree) -> Option<&Tree> {
@@ -106,22 +107,34 @@ fn apply(settings: &mut Tree, holder: &Tree) {
 
 fn pod(name: String, origin: &Origin, settings: &Tree) -> Draft {
     let mut draft = Draft::unsure(name, origin, Certainty::Profile);
+    if let Some(selector) = settings.member("node_selector") {
+        let mut selector = selector.clone();
+        selector.retain(|_, value| !value.is_null());
+        draft.spec().set("nodeSelector", selector);
+    }
+    // KubeSpawner takes a map's values wherever it takes a list.
     for (setting, field) in
-        [("node_selector", "nodeSelector"), ("tolerations", "tolerations"), ("node_affinity_required", TERMS)]
+        [("tolerations", "tolerations"), ("node_affinity_required", TERMS), ("extra_containers", "containers")]
     {
-        if let Some(value) = settings.member(setting).filter(|value| !value.is_empty()) {
-            let mut value = value.clone();
-            value.retain(|_, value| !value.is_null());
-            *draft.spec().entries(field) = value;
+        if let Some(list) = settings.member(setting).filter(|list| !list.is_empty()) {
+            let items = list.children().filter(|item| !item.is_null()).cloned().collect();
+            *draft.spec().entries(field) = Tree::list(items, &list.origin);
+        }
+    }
+    for (key, value) in settings.member("extra_pod_config").map(Tree::members).unwrap_or_default() {
+        if PLACEMENT.contains(&key.as_str()) {
+            draft.spec().set(key, value.clone());
         }
     }
     let resources = draft.container("notebook").entry("resources");
     for (side, suffix) in [("requests", "guarantee"), ("limits", "limit")] {
         let amounts = resources.entry(side);
-        if let Some(cpu) = settings.member(&format!("cpu_{suffix}")) {
+        // Zero leaves the request out, so that the limit stands in for it.
+        let amount = |name: &str| settings.member(&format!("{name}_{suffix}")).filter(|amount| !amount.is(".", "0"));
+        if let Some(cpu) = amount("cpu") {
             amounts.set("cpu", cpu.clone());
         }
-        if let Some(memory) = settings.member(&format!("mem_{suffix}")) {
+        if let Some(memory) = amount("mem") {
             // JupyterHub's 1G is 1Gi.
             let text = memory.text().unwrap_or_default();
             let text = if text.ends_with(['K', 'M', 'G', 'T']) { text + "i" } else { text };

@@ -3,6 +3,7 @@
 mod argo;
 pub mod charts;
 mod draft;
+mod elastic;
 pub mod embedded;
 mod jupyterhub;
 mod postgres;
@@ -183,7 +184,7 @@ fn read(resource: &Resource, index: &Index<'_>) -> Result<Found> {
                 Ok(spec) => found.drafts = by_table(resource, &spec)?,
                 Err(gap) => found.gaps.push(gap),
             },
-            Some(OperatorRules::Spark | OperatorRules::CloudnativePg) | None => {
+            Some(OperatorRules::Spark | OperatorRules::CloudnativePg | OperatorRules::Elasticsearch) | None => {
                 found.drafts = by_table(resource, spec)?;
                 // Its brokers may all be in node pools.
                 if resource.kind == "Kafka" && spec.get("kafka").is_some() {
@@ -210,6 +211,7 @@ fn by_table(resource: &Resource, spec: &Tree) -> Result<Vec<Draft>> {
             match resource.known.rules {
                 Some(OperatorRules::Spark) => spark::complete(&mut draft, scope)?,
                 Some(OperatorRules::CloudnativePg) => postgres::keep_instances_apart(&mut draft, spec),
+                Some(OperatorRules::Elasticsearch) => elastic::spread_over_zones(&mut draft, scope),
                 _ => {}
             }
             if found.iter().any(|other| other.name == draft.name) {

@@ -6,17 +6,22 @@ use super::{Index, Resource};
 use crate::model::gap::Cause;
 use crate::source::Origin;
 
-/// A pool with no pod template of its own has its Kafka's. Without that Kafka, its pods have a gap.
+/// A pool takes from its Kafka the pod template and resources that it lacks, and for brokers the rack. Without that
+/// Kafka, a pool with no pod template has a gap.
 pub(super) fn kafka_node_pool(pool: &Resource, spec: &Tree, index: &Index<'_>) -> (Tree, Option<(Cause, Origin)>) {
     let mut spec = spec.clone();
-    if spec.get("template.pod").is_some() {
-        return (spec, None);
-    }
     let Some(kafka) = index.spec_of(pool, "Kafka", pool.tree.text_at("metadata.labels.strimzi.io/cluster")) else {
-        return (spec, Some((Cause::AbsentReferent("Kafka"), pool.tree.origin.keys("metadata.labels"))));
+        let gap = (Cause::AbsentReferent("Kafka"), pool.tree.origin.keys("metadata.labels"));
+        return if spec.get("template.pod").is_some() { (spec, None) } else { (spec, Some(gap)) };
     };
-    if let Some(pod) = kafka.get("kafka.template.pod") {
-        spec.entry("template").set("pod", pod.clone());
+    let has_brokers = spec.items_at("roles").iter().any(|role| role.is(".", "broker"));
+    for (path, is_taken) in [("template.pod", true), ("resources", true), ("rack", has_brokers)] {
+        if let Some(shared) = kafka.get(&format!("kafka.{path}"))
+            && is_taken
+            && spec.get(path).is_none()
+        {
+            *spec.entries(path) = shared.clone();
+        }
     }
     (spec, None)
 }
@@ -27,18 +32,33 @@ pub(super) fn train_job(job: &Resource, spec: &Tree, index: &Index<'_>) -> Resul
     let absent = || (Cause::AbsentReferent(kind), spec.origin.key("runtimeRef"));
     let runtime = index.spec_of(job, kind, spec.text_at("runtimeRef.name")).ok_or_else(absent)?;
     let mut job_set = runtime.get("template.spec").ok_or_else(absent)?.clone();
+    let is_mpi = runtime.get("mlPolicy.mpi").is_some();
+    let is_launcher_a_node = runtime.is("mlPolicy.mpi.runLauncherAsNode", "true");
     for replicated in job_set.entry("replicatedJobs").items_mut() {
         let name = replicated.text_at("name").unwrap_or_default();
         let step = replicated.text_at("template.metadata.labels.trainer.kubeflow.org/trainjob-ancestor-step");
-        let is_trainer = step.map_or(name == "node", |step| step == "trainer");
+        // Under MPI the launcher is the trainer, and the job called "node" has the workers.
+        let is_worker = is_mpi && name == "node";
+        let is_trainer = step.map_or(name == "node" && !is_mpi, |step| step == "trainer");
+        if is_trainer {
+            replicated.remove("replicas");
+        }
         let job_spec = replicated.entries("template.spec");
-        if is_trainer && let Some(nodes) = spec.get("trainer.numNodes").or(runtime.get("mlPolicy.numNodes")) {
-            job_spec.set("parallelism", nodes.clone());
+        let nodes = match spec.get("trainer.numNodes") {
+            Some(nodes) if is_worker && is_launcher_a_node => Some(one_fewer(nodes)),
+            Some(nodes) if is_worker || (is_trainer && !is_mpi) => Some(nodes.clone()),
+            _ if is_trainer => runtime.get("mlPolicy.numNodes").cloned(),
+            _ => None,
+        };
+        if let Some(nodes) = nodes {
+            job_spec.set("parallelism", nodes);
         }
         let pod = job_spec.entries("template.spec");
-        if is_trainer && let Some(resources) = spec.get("trainer.resourcesPerNode") {
+        if let Some(resources) = spec.get("trainer.resourcesPerNode")
+            && (is_trainer || (is_worker && is_launcher_a_node))
+        {
             for container in pod.entry("containers").items_mut().iter_mut().filter(|it| it.is("name", "node")) {
-                container.set("resources", resources.clone());
+                container.entry("resources").patch(resources);
             }
         }
         for changes in overrides(spec, &name) {
@@ -48,6 +68,14 @@ pub(super) fn train_job(job: &Resource, spec: &Tree, index: &Index<'_>) -> Resul
         }
     }
     Ok(job_set)
+}
+
+/// Never less than one.
+fn one_fewer(count: &Tree) -> Tree {
+    match count.text().and_then(|text| text.parse::<u32>().ok()) {
+        Some(number) => Tree::new((number.max(2) - 1).into(), &count.origin),
+        None => count.clone(),
+    }
 }
 
 /// What a TrainJob changes in the pod spec of one of its runtime's jobs. The field has had three forms.

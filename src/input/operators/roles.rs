@@ -122,6 +122,9 @@ fn pod(rule: &RoleRule, scope: Scope<'_>) -> Draft {
             draft.spec().add(key, value);
         }
     }
+    if let Some(key) = scope.first(&rule.node_label) {
+        draft.require_label(key, None);
+    }
     for container in rule.containers.iter().filter(|container| scope.applies(&container.when, &container.unless)) {
         add_container(container, scope, &mut draft);
     }
@@ -140,20 +143,20 @@ fn pod(rule: &RoleRule, scope: Scope<'_>) -> Draft {
 fn add_container(rule: &ContainerRule, scope: Scope<'_>, draft: &mut Draft) {
     let has_amounts = |resources: &&Tree| resources.children().any(|amounts| !amounts.members().is_empty());
     let container = draft.container(&rule.name);
-    if container.member("resources").filter(has_amounts).is_some() {
-        return;
-    }
-    match rule.resources.as_deref().and_then(|path| scope.get(path)).filter(has_amounts) {
-        Some(written) => container.set("resources", written.clone()),
-        None => {
-            let origin = Origin::default_from("the operator's default");
-            container.set("resources", Tree::new(json!({"requests": rule.default}), &origin));
+    let operator = Origin::default_from("the operator's default");
+    let beside = rule.resources.as_deref().and_then(|path| scope.get(path));
+    let written = [container.member("resources"), beside].into_iter().flatten().find(has_amounts).cloned();
+    container.set("resources", written.unwrap_or_else(|| Tree::new(json!({"requests": rule.default}), &operator)));
+    for (resource, amount) in &rule.fill {
+        let requests = container.entries("resources.requests");
+        if requests.member(resource).is_none() {
+            requests.set(resource, Tree::new(json!(amount), &operator));
         }
     }
 }
 
 fn add_claims(rule: &ClaimRule, scope: Scope<'_>, draft: &mut Draft) {
-    for found in scope.each(&rule.at).into_iter().filter(|found| found.applies(&rule.when, &[])) {
+    for found in scope.each(&rule.at).into_iter().filter(|found| found.applies(&rule.when, &rule.unless)) {
         let mut claim = found.role.clone();
         match &rule.size {
             // Charts write an empty template where they want no volume.

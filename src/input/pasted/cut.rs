@@ -13,6 +13,27 @@ use crate::source::{Chunk, File, Origin};
 
 const FENCE: &str = "```";
 
+/// In lines.
+const LONGEST_DESCRIPTION: usize = 2000;
+
+/// Where a description starts whose beginning was cut off.
+const LATER_HEADINGS: &[&str] = &[
+    "Namespace:",
+    "Roles:",
+    "Priority:",
+    "Node:",
+    "Labels:",
+    "Annotations:",
+    "Status:",
+    "Controlled By:",
+    "Init Containers:",
+    "Containers:",
+    "Conditions:",
+    "Volumes:",
+    "Node-Selectors:",
+    "Taints:",
+];
+
 /// A line, or the part of one on either side of a fence.
 struct Line<'a> {
     text: &'a str,
@@ -72,10 +93,21 @@ struct Cutter<'a> {
     rest: Option<Range<usize>>,
     /// What a table of Events is about: the object that was described above it.
     subject: Option<Subject>,
+    /// Where the last thing ends that was tried as a description.
+    searched: usize,
+    has_unnamed_pod: bool,
 }
 
 pub(super) fn sections(file: &Arc<File>) -> Vec<Section> {
-    let mut cutter = Cutter { file, sections: Vec::new(), is_fenced: false, rest: None, subject: None };
+    let mut cutter = Cutter {
+        file,
+        sections: Vec::new(),
+        is_fenced: false,
+        rest: None,
+        subject: None,
+        searched: 0,
+        has_unnamed_pod: false,
+    };
     let (lines, mut at) = (lines(&file.text), 0);
     while let Some(line) = lines.get(at) {
         let (known, is_first) = (cutter.sections.len(), at > 0 && lines[at - 1].is_fence);
@@ -143,39 +175,38 @@ impl Cutter<'_> {
     }
 
     fn described(&mut self, lines: &[Line<'_>]) -> Option<usize> {
-        let is_described = |line: &Line<'_>| ["Namespace:", "Roles:", "Labels:"].iter().any(|key| line.opens_with(key));
-        if !lines[0].opens_with("Name:") || !lines.iter().skip(1).take(3).any(is_described) {
+        let is_second = |line: &Line<'_>| ["Namespace:", "Roles:", "Labels:"].iter().any(|key| line.opens_with(key));
+        let is_named = lines[0].opens_with("Name:") && lines.iter().skip(1).take(3).any(is_second);
+        if !is_named && (lines[0].start < self.searched || !LATER_HEADINGS.iter().any(|key| lines[0].opens_with(key))) {
             return None;
         }
-        let margin = indent(lines[0].text);
-        let is_end = |line: &Line<'_>| {
-            line.is_fence
-                || (indent(line.text) <= margin
-                    && (is_command(line.text) || ["Name:", "Events:", "Data"].iter().any(|key| line.opens_with(key))))
-        };
-        let mut count = 1 + lines[1..].iter().position(is_end).unwrap_or(lines.len() - 1);
-        // Without its Events to end it, it ends where other text starts.
-        if !lines.get(count).is_some_and(|line| line.opens_with("Events:")) {
-            let is_own = |line: &&Line<'_>| {
-                line.text.is_empty() || indent(line.text) > margin || is_heading(line.text.trim_start())
-            };
-            count = lines[..count].iter().take_while(is_own).count().max(1);
-        }
+        let count = description_length(lines);
         let texts: Vec<&str> = lines[..count].iter().map(|line| line.text).collect();
         let (outline, range) = (Outline::of(&texts), lines[0].start..lines[count - 1].end());
+        self.searched = range.end;
         let origin = Origin::described(self.file, range);
-        let described = |object: serde_json::Value| Described { json: object.to_string(), origin: origin.clone() };
-        let subject = Subject::of(&outline);
+        let described =
+            |object: serde_json::Value| Described { json: object.to_string(), origin: origin.clone(), is_named };
+        let (subject, death) = (Subject::of(&outline), events::of_dead_autoscaler(&outline, &origin));
+        // A second pod without a name would replace the first.
+        let pod = if is_named || !self.has_unnamed_pod { pod::read(&outline) } else { None };
         if let Some(node) = node::read(&outline) {
-            self.sections.push(Section::Described(described(node)));
+            self.sections.push(Section::Described(Described { is_named: true, ..described(node) }));
             self.sections.extend(node::pods(&outline).into_iter().map(|pod| Section::Listed(described(pod))));
-        } else if let Some(pod) = pod::read(&outline) {
+        } else if let Some(pod) = pod {
+            self.has_unnamed_pod |= !is_named;
             self.sections.push(Section::Described(described(pod)));
             self.sections.push(Section::Omission(pod::omission(&outline, &origin)));
             self.sections.extend(events::of_status(&outline, &subject, &origin).map(Section::Event));
+            if outline.get("Containers").is_none() {
+                self.sections.push(Section::Unread(origin.clone()));
+            }
+        } else if !is_named && ["Containers", "Node-Selectors", "Taints"].iter().all(|key| outline.get(key).is_none()) {
+            return None;
         } else if !lines.get(count).is_some_and(|line| line.opens_with("Data")) {
             self.sections.push(Section::Unread(origin.clone()));
         }
+        self.sections.extend(death.map(Section::Event));
         self.subject = Some(subject);
         Some(count)
     }
@@ -233,6 +264,25 @@ impl Cutter<'_> {
         let count = lines.iter().take_while(is_own).count().max(1);
         self.sections.push(Section::Document(Chunk::of_yaml(self.file, first.start..lines[count - 1].end())));
         Some(count)
+    }
+}
+
+/// How many of these lines are the description that the first of them opens.
+fn description_length(lines: &[Line<'_>]) -> usize {
+    let margin = indent(lines[0].text);
+    let is_end = |line: &Line<'_>| {
+        line.is_fence
+            || (indent(line.text) <= margin
+                && (is_command(line.text) || ["Name:", "Events:", "Data"].iter().any(|key| line.opens_with(key))))
+    };
+    let is_own =
+        |line: &&Line<'_>| line.text.is_empty() || indent(line.text) > margin || is_heading(line.text.trim_start());
+    let own = 1 + lines[1..].iter().take_while(|line| is_own(line) && !is_end(line)).count();
+    // A value may run on at the margin, so Events that follow soon are still its end.
+    let end = lines[own..].iter().take(LONGEST_DESCRIPTION).position(is_end).map(|more| own + more);
+    match end {
+        Some(end) if lines[0].opens_with("Name:") && lines[end].opens_with("Events:") => end,
+        _ => own,
     }
 }
 

@@ -5,11 +5,14 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use super::outline::Outline;
-use super::pod;
-use crate::input::recordings::fact::{UNNAMED_POD, is_rejection};
+use super::{node, pod};
+use crate::input::recordings::fact::{Fact, Trouble, UNNAMED_POD, is_rejection};
+use crate::input::recordings::fault::Quote;
+use crate::input::recordings::log::as_printed;
 use crate::input::recordings::{Aged, wording};
 use crate::model::time::Seconds;
 use crate::model::workload::Id;
+use crate::settings::layer::autoscaler_tag;
 use crate::source::{Origin, Sym};
 
 fn pattern(text: &str) -> Regex {
@@ -47,10 +50,10 @@ impl Subject {
         } else {
             ""
         };
-        let text = |heading| Sym::new(outline.text(heading).unwrap_or_default());
+        let name = if kind == "Node" { node::name(outline).unwrap_or_default() } else { pod::name(outline) };
         Self {
             kind,
-            id: Id { namespace: text("Namespace"), name: text("Name") },
+            id: Id { namespace: outline.text("Namespace").unwrap_or_default().into(), name: name.into() },
             node: pod::node(outline).map(Sym::new),
         }
     }
@@ -64,7 +67,7 @@ fn captures(line: &str) -> Option<Captures<'_>> {
 }
 
 pub(super) fn is_row(line: &str) -> bool {
-    captures(line).is_some()
+    captures(&as_printed(line)).is_some()
 }
 
 pub(super) fn is_heading(line: &str) -> bool {
@@ -80,7 +83,8 @@ pub(super) fn is_heading(line: &str) -> bool {
 }
 
 pub(super) fn read(line: &str, subject: Option<&Subject>, origin: &Origin) -> Option<Aged> {
-    let found = captures(line)?;
+    let line = as_printed(line);
+    let found = captures(&line)?;
     let part = |name: &str| found.name(name).map_or("", |part| part.as_str());
     let (reason, mut text) = (part("reason"), part("text"));
     if WIDE.is_match(text) {
@@ -113,6 +117,21 @@ pub(super) fn of_status(pod: &Outline<'_>, subject: &Subject, origin: &Origin) -
     let reason = pod.text("Reason").filter(|reason| is_rejection(reason))?;
     let facts = wording::event("Pod", subject.id, reason, pod.text("Message").unwrap_or_default(), subject.node);
     Some(Aged { ages: vec![0], facts, origin: origin.key("reason") })
+}
+
+/// The autoscaler's own container, if it is down.
+pub(super) fn of_dead_autoscaler(pod: &Outline<'_>, origin: &Origin) -> Option<Aged> {
+    let containers = pod.under("Containers");
+    let is_it = |container: &Outline<'_>| container.text("Image").is_some_and(|it| autoscaler_tag(it.into()).is_some());
+    let container = containers.0.iter().map(|entry| entry.outline()).find(is_it)?;
+    let ending = match (container.text("State")?, container.under("State").text("Reason")) {
+        ("Terminated", _) => container.under("State"),
+        (_, Some("CrashLoopBackOff")) => container.under("Last State"),
+        _ => return None,
+    };
+    let (reason, code) = (ending.text("Reason").filter(|it| *it != "Completed")?, ending.text("Exit Code")?);
+    let quote = Quote::new(&format!("its container ended as {reason}, with exit code {code}"));
+    Some(Aged { ages: vec![0], facts: vec![Fact::Trouble(Trouble::Restarting, quote)], origin: origin.clone() })
 }
 
 /// `4m15s` or `2d3h`.

@@ -23,7 +23,7 @@ const OPENING: usize = 1 << 20;
 const BANNER: &str = "==== START logs for ";
 
 /// No line of valid JSON or YAML opens with one of these.
-const SIGNS: &[&str] = &["Node-Selectors:", "System Info:", "LAST SEEN ", "NAMESPACE ", "$ kubectl "];
+const SIGNS: &[&str] = &["Node-Selectors:", "System Info:", "Allocatable:", "LAST SEEN ", "NAMESPACE ", "$ kubectl "];
 
 pub(super) struct Paste {
     pub file: Arc<File>,
@@ -49,6 +49,8 @@ pub(super) enum Section {
 /// An object as the API would have given it, as far as its description tells.
 pub(super) struct Described {
     json: String,
+    /// False for a pod whose name was cut off.
+    pub is_named: bool,
     origin: Origin,
 }
 
@@ -138,7 +140,7 @@ impl Reader {
             let warning = Notice { message: format!("passed over a pasted part: {}", fault.message), ..fault };
             vec![Document::Warning(Box::new(warning)), Document::Unrecognised(origin.clone())]
         });
-        let is_read = documents.iter().any(Document::is_read);
+        let is_read = documents.iter().any(|it| it.is_read() || matches!(it, Document::Chart(_) | Document::Unseen(_)));
         for document in documents {
             match document {
                 Document::Unrecognised(origin) => self.add(Document::gap(Gap::in_file(&origin, Cause::UnreadEntries))),

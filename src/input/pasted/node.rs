@@ -20,7 +20,7 @@ pub(super) fn read(node: &Outline<'_>) -> Option<Value> {
         "apiVersion": "v1",
         "kind": "Node",
         "metadata": {
-            "name": node.text("Name")?,
+            "name": name(node)?,
             "creationTimestamp": node.text("CreationTimestamp").and_then(time),
             "labels": node.labels("Labels"),
             "annotations": node.pairs("Annotations"),
@@ -39,6 +39,11 @@ pub(super) fn read(node: &Outline<'_>) -> Option<Value> {
     })))
 }
 
+pub(super) fn name<'a>(node: &Outline<'a>) -> Option<&'a str> {
+    let hostname = || node.list("Labels").into_iter().find_map(|label| label.strip_prefix("kubernetes.io/hostname="));
+    node.text("Name").or_else(hostname)
+}
+
 /// The row has the type, the status, and then two times of six words each.
 fn readiness(row: &str) -> Option<Value> {
     let words: Vec<&str> = row.split_whitespace().collect();
@@ -49,7 +54,7 @@ fn readiness(row: &str) -> Option<Value> {
 
 /// The pods in its table. They take up its room, so a node without them would seem to fit anything.
 pub(super) fn pods(node: &Outline<'_>) -> Vec<Value> {
-    let name = node.text("Name").unwrap_or_default();
+    let name = name(node).unwrap_or_default();
     let mut pods: Vec<Value> = node.list("Non-terminated Pods").into_iter().filter_map(|row| pod(row, name)).collect();
     // The table has no column for GPUs and the like, so their total goes to one pod.
     let is_daemon = |pod: &Value| pod["metadata"]["ownerReferences"][0]["kind"] == "DaemonSet";

@@ -3,16 +3,21 @@
 use serde_json::{Value, json};
 
 use super::outline::{Entry, Outline, time, without_nulls};
+use crate::input::recordings::fact::UNNAMED_POD;
 use crate::model::gap::{Cause, Gap, Subject};
 use crate::model::workload::Kind;
 use crate::source::Origin;
 
 /// None for another kind, and for a pod from which its selector or its tolerations were cut out.
 pub(super) fn read(pod: &Outline<'_>) -> Option<Value> {
-    for heading in ["Containers", "Node-Selectors", "Tolerations"] {
+    for heading in ["Node-Selectors", "Tolerations"] {
         pod.get(heading)?;
     }
     let containers = |heading| pod.under(heading).0.iter().map(container).collect::<Vec<_>>();
+    let mut running = containers("Containers");
+    if running.is_empty() {
+        running.push(json!({"name": "main"}));
+    }
     let phase = match pod.text("Status") {
         Some(phase @ ("Pending" | "Running" | "Succeeded" | "Failed")) => phase,
         _ if node(pod).is_some() => "Running",
@@ -23,7 +28,7 @@ pub(super) fn read(pod: &Outline<'_>) -> Option<Value> {
         "apiVersion": "v1",
         "kind": "Pod",
         "metadata": {
-            "name": pod.text("Name")?,
+            "name": name(pod),
             "namespace": pod.text("Namespace"),
             // It has been through admission, as any object with a version has.
             "resourceVersion": "0",
@@ -35,7 +40,7 @@ pub(super) fn read(pod: &Outline<'_>) -> Option<Value> {
             "nodeName": node(pod),
             "priority": pod.text("Priority").and_then(|priority| priority.parse::<i32>().ok()),
             "priorityClassName": pod.text("Priority Class Name"),
-            "containers": containers("Containers"),
+            "containers": running,
             "initContainers": containers("Init Containers"),
             "overhead": pod.pairs("Overhead"),
             "volumes": pod.under("Volumes").0.iter().filter_map(volume).collect::<Vec<_>>(),
@@ -55,8 +60,13 @@ pub(super) fn read(pod: &Outline<'_>) -> Option<Value> {
 
 /// About the pod itself, because `check` keeps a workload's gaps only where a group's verdict turns on them.
 pub(super) fn omission(pod: &Outline<'_>, origin: &Origin) -> Gap {
-    let name = format!("{}/{}", pod.text("Namespace").unwrap_or("default"), pod.text("Name").unwrap_or_default());
+    let name = format!("{}/{}", pod.text("Namespace").unwrap_or("default"), name(pod));
     Gap::at(origin, Cause::DescribedPod, Subject::Object { kind: "Pod".into(), name: name.into() })
+}
+
+/// People often paste only the end of a description.
+pub(super) fn name<'a>(pod: &Outline<'a>) -> &'a str {
+    pod.text("Name").unwrap_or(UNNAMED_POD)
 }
 
 /// Printed as `name/address`.

@@ -59,6 +59,10 @@ pub enum Fact {
     Started(Sym),
     /// The autoscaler began a run of its loop.
     Loop,
+    /// This other replica holds the leader lease.
+    Standby(Sym),
+    /// It has taken the leader lease.
+    Leads,
     /// It waits for every watch to fill before its first loop.
     AwaitsCaches,
     Trouble(Trouble, Quote),
@@ -257,7 +261,11 @@ pub enum Trouble {
         /// The wording is that of a version that waits for the list before its first loop.
         is_awaited: bool,
     },
+    /// Its role forbids it the leader lease.
+    NoLease,
     Crashed,
+    /// The kubelet keeps restarting its container.
+    Restarting,
     Unhealthy,
     NoReadyNodes,
     MaxNodes,

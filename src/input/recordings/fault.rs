@@ -20,6 +20,7 @@ pub enum Fault {
     Unreachable,
     NoRegion,
     LostLease,
+    OutOfMemory,
     BadFlag,
     UnknownInstanceType,
     /// A group's desired size counts a machine that has no node, and the provider will not lower it.
@@ -93,6 +94,7 @@ const WORDS: &[(Fault, &[&str])] = &[
         &["accessdenied", "not authorized", "unauthorized", "authorizationfailed", "forbidden", "permission"],
     ),
     (Fault::LostLease, &["lost master", "leader election lost"]),
+    (Fault::OutOfMemory, &["oomkilled"]),
     (Fault::BadFlag, &["unknown flag", "parse flags", "flag must be", "invalid configuration", "discovery spec"]),
     (Fault::UnknownInstanceType, &["unknown ec2 instance type", "instance type \"", "not supported in your requested"]),
     (Fault::StuckSize, &["attempt to delete existing nodes"]),

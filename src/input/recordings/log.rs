@@ -1,5 +1,6 @@
 //! The autoscaler's log: klog text or JSON, bare or wrapped by a log collector.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
@@ -25,7 +26,7 @@ static KLOG: LazyLock<Regex> =
 static CALLER: LazyLock<Regex> = LazyLock::new(|| pattern(r"[a-z0-9_]\.go:\d+\] "));
 /// What a collector or a quotation puts before a line that has no header.
 static LEAD: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r#"^(?:\d{4}-\d\d-\d\d[T ][0-9:.]+(?:Z|[+-][0-9:]+)?\s(?:std(?:err|out) [FP] )?)?[\s>"`]*"#)
+    pattern(r#"^(?:\d{4}-\d\d-\d\d[T ][0-9:.]+(?:Z|[+-][0-9:]+)?\s(?:std(?:err|out) [FP] |[:|-] )?)?[\s>"`]*"#)
 });
 static COLLECTOR_TIME: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d(?:\.\d+)?)(Z|[+-]\d\d:?\d\d)?|(?:^|[\t,])(\d{13})[\t,]")
@@ -53,7 +54,7 @@ pub struct Line {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Level {
-    /// Also a warning, and a line whose header is lost.
+    /// Also a warning.
     Info,
     Error,
     Fatal,
@@ -161,7 +162,17 @@ pub fn exported(doc: &Doc<'_>, fields: &Fields<'_>) -> Result<Option<Lines>> {
     Ok(lines.iter().any(|(line, _)| line.is_some()).then_some(lines))
 }
 
+/// Without a viewer's colours, and with the spaces and quotes that a chat or a word processor has changed.
+pub fn as_printed(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() && !text.contains('\u{1b}') {
+        return Cow::Borrowed(text);
+    }
+    let plain = anstream::adapter::strip_str(text).to_string();
+    Cow::Owned(plain.replace('\u{a0}', " ").replace(['‘', '’'], "'").replace(['“', '”'], "\""))
+}
+
 fn unwrap(text: &str, outer: Option<Instant>) -> Option<Line> {
+    let text = &*as_printed(text);
     let header = KLOG.captures(text);
     let start = header.as_ref().map_or(text.len(), |header| header.get_match().start());
     let start = CALLER.find(&text[..start]).map_or(start, |caller| caller.start());
@@ -196,7 +207,10 @@ fn without_header(text: &str, outer: Option<Instant>) -> Option<Line> {
     let line =
         |level, text: &str| Some(Line { stamp: outer.map_or(Stamp::Lost, Stamp::Exact), level, text: text.to_owned() });
     if let Some(caller) = CALLER.find(text) {
-        return line(Level::Info, text[caller.end()..].trim_end_matches('`'));
+        let message = text[caller.end()..].trim_end_matches('`');
+        // The level went with the header.
+        let is_error = ["Failed to ", "Error ", "Unable to "].iter().any(|opening| message.starts_with(opening));
+        return line(if is_error { Level::Error } else { Level::Info }, message);
     }
     let message = bare(text);
     if ["caused by: ", "status code: "].iter().any(|opening| message.starts_with(opening)) {

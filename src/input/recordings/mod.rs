@@ -200,6 +200,8 @@ impl Sorter {
                 }),
                 // What does not parse is for the ordinary reader to report.
                 Section::Document(chunk) => found.extend(chunk.read(|doc| items(doc, None, true)).unwrap_or_default()),
+                // Without its name it is only a spec, for the pod that its Events are about.
+                Section::Described(object) if !object.is_named => {}
                 Section::Described(object) => found.extend(items(&object.doc(), None, true).unwrap_or_default()),
                 Section::Listed(_) | Section::Omission(_) | Section::Unread(_) => {}
             }

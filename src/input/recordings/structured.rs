@@ -2,15 +2,11 @@
 
 use serde_json::Value;
 
-/// A message's opening, and the older words for it. `{key}` is a value, and `{{` a brace.
+/// A message's opening, and the older words for it; the first whose keys are there is taken.
+/// `{key}` is a value, and `{{` a brace.
 const OLDER_WORDS: &[(&str, &str)] = &[
-    ("Pod is unschedulable", "Pod {pod} is unschedulable"),
     ("Pod can't be scheduled", "Pod {pod} can't be scheduled on {GROUP}, predicate checking error: {err}"),
-    ("Pod can be moved", "Pod {pod} can be moved to {NODE}"),
-    ("Failed to find place for", "failed to find place for {pod}: "),
     ("Pod is too new", "Pod {pod} is 0 seconds old, too new to consider unschedulable"),
-    ("Pod has priority below", "Pod {pod} has priority below the cutoff"),
-    ("Pod will be scheduled after", "Pod {pod} will be scheduled after low priority pods are preempted on {NODE}. "),
     (
         "Filtered out daemon set pods",
         "Filtered out {daemonPodsCount} daemon set pods, {nonDaemonSetPodsCount} unschedulable pods left",
@@ -25,6 +21,21 @@ const OLDER_WORDS: &[(&str, &str)] = &[
     ("Scale up in group finished", "Scale up in group {GROUP} finished successfully"),
     ("Scale-up timed out", "Scale-up timed out for node group {GROUP} after {duration}"),
     ("Disabling scale-up", "Disabling scale-up for node group {GROUP} until {backoffUntil}; errorCode={errorCode}"),
+    (
+        "Failed adding nodes",
+        "Failed adding {instancesCount} nodes to group {GROUP} due to {errorCode}; {errorMessages}",
+    ),
+    ("unregistered nodes present", "{unregisteredNodesCount} unregistered nodes present"),
+    (
+        "Node group min size reached, skipping",
+        "Node group {GROUP} min size reached, skipping removal of {nodesCount} unregistered nodes",
+    ),
+    ("Successfully added taints on node", "Successfully added {taints} on node {NODE}"),
+    (
+        "Can't retrieve node from snapshot, removing",
+        "Can't retrieve node {name} from snapshot, removing from unremovable",
+    ),
+    ("Skipping node - scale down disabled", "Skipping {NODE} - scale down disabled annotation found"),
     ("Removing unregistered nodes", "Removing {nodesCount} unregistered nodes for node group {GROUP}"),
     ("Marking unregistered node", "Marking unregistered node {NODE} for removal"),
     ("Max total nodes in cluster reached", "Max total nodes in cluster reached: {maxNodesTotal}"),
@@ -40,7 +51,8 @@ const OLDER_WORDS: &[(&str, &str)] = &[
     ("Node should not be processed", "Skipping {NODE} - no node group config"),
     ("Simulating node removal", "Simulating node {NODE} removal"),
     ("Skipping node - no node group config", "Skipping {NODE} - no node group config"),
-    ("Skipping node - node group min size", "Skipping {NODE} - node group min size reached ("),
+    ("Skipping node - node group min size", "Skipping {NODE} - node group min size reached (current: {currentSize})"),
+    ("Skipping node - node group min size", "Skipping {NODE} - node group min size reached"),
     (
         "Skipping node from delete consideration - it is marked",
         "Skipping {NODE} from delete consideration - the node is marked as no scale down",
@@ -75,8 +87,8 @@ pub fn from_text(text: &str) -> String {
 }
 
 pub fn from_fields(message: &str, fields: &Value) -> String {
-    let words = OLDER_WORDS.iter().find(|(opening, _)| message.starts_with(opening));
-    match (words.and_then(|(_, words)| fill(words, fields)), value(&fields["err"])) {
+    let mut rows = OLDER_WORDS.iter().filter(|(opening, _)| message.starts_with(opening));
+    match (rows.find_map(|(_, words)| fill(words, fields)), value(&fields["err"])) {
         (Some(text), _) => text,
         (None, Some(error)) if message == "Unhandled Error" => error,
         (None, Some(error)) => format!("{message}: {error}"),
@@ -97,7 +109,7 @@ fn fill(words: &str, fields: &Value) -> Option<String> {
         let (key, tail) = tail.split_once('}')?;
         let keys: &[&str] = match key {
             "GROUP" => &["nodeGroupId", "nodeGroupName", "nodeGroup"],
-            "NODE" => &["node", "nodeName", "nominatedNodeName"],
+            "NODE" => &["node", "nodeName"],
             _ => &[key],
         };
         text += &keys.iter().find_map(|key| value(&fields[key]))?;

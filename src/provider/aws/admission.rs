@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use super::devices::family;
 use crate::model::group::NodeGroup;
 use crate::model::instance::InstanceType;
 use crate::model::labels::{BETA_OS, OS};
@@ -28,11 +29,27 @@ pub(super) fn request(pod: &PodClass, has_security_groups: bool) -> Option<Addit
     }
 }
 
-/// Burstable types have no trunk interface. How many branches another has is not in our table.
+/// Burstable types, and those from before Nitro, have no trunk interface.
 pub(super) fn may_advertise(group: &NodeGroup, resource: Resource) -> bool {
-    let is_burstable = |name: &str| name.starts_with('t') && !name.starts_with("trn");
+    const WITHOUT_TRUNK: [&str; 13] = ["c3", "c4", "d2", "f1", "h1", "i2", "m3", "m4", "p3", "r3", "r4", "x1", "x1e"];
+    let has_trunk =
+        |name: &str| !WITHOUT_TRUNK.contains(&family(name)) && (!name.starts_with('t') || name.starts_with("trn"));
     let types = &group.instance_types;
-    resource == *BRANCH_INTERFACE && (types.is_empty() || types.iter().any(|name| !is_burstable(&name.value)))
+    resource == *BRANCH_INTERFACE && (types.is_empty() || types.iter().any(|name| has_trunk(&name.value)))
+}
+
+/// The branch interfaces that most types of this size have, or fewer. Our table does not have each type's.
+pub(super) fn usual_amount(node: &Node, resource: Resource) -> Option<i64> {
+    if resource != *BRANCH_INTERFACE {
+        return None;
+    }
+    Some(match node.capacity.find(Resource::Cpu)? / 1000 {
+        ..=1 => 4,
+        2..=3 => 9,
+        4..=7 => 18,
+        8..=15 => 38,
+        _ => 54,
+    })
 }
 
 /// A Windows node gives pods the secondary addresses of its one interface.

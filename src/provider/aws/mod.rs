@@ -207,6 +207,10 @@ impl CloudProvider for Aws {
         admission::may_advertise(group, resource)
     }
 
+    fn usual_amount(&self, node: &Node, resource: Resource) -> Option<i64> {
+        admission::usual_amount(node, resource)
+    }
+
     fn kubernetes_minor(&self, group: &NodeGroup) -> Option<Sourced<u8>> {
         let managed = group.managed.as_ref()?;
         Some(Sourced::new(minor_of(&managed.version?)?, &managed.origin))

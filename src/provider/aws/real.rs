@@ -163,7 +163,8 @@ fn add_well_known_labels(
     let os = match group.machine.bootstrap {
         Some(Bootstrap::Windows) => Some("windows"),
         _ if group.is_unknown(Unknown::Labels) => node.labels.text(&labels::OS),
-        _ => None,
+        None => group.stated_labels().find(|label| label.key == *labels::OS).map(|label| label.value.as_str()),
+        Some(_) => None,
     };
     node.set_label(*labels::OS, os.unwrap_or("linux"), &kubelet);
     if os == Some("windows") {

@@ -6,17 +6,20 @@ use crate::input::recordings::fact::Trouble;
 use crate::replay::report::{Cause, CauseKind};
 
 pub(super) fn find(inquiry: &Inquiry<'_>, _: &[Cause]) -> Vec<Cause> {
-    let Some(outage) = inquiry.outages(|trouble| trouble == Trouble::Crashed, is_decision).pop() else {
-        return Vec::new();
+    let last = |wanted: Trouble| inquiry.outages(|trouble| trouble == wanted, is_decision).pop();
+    // Its own last words say more than the kubelet's.
+    let Some(outage) = last(Trouble::Crashed).or_else(|| last(Trouble::Restarting)) else { return Vec::new() };
+    let (_, trouble, quote) = outage.errors[outage.errors.len() - 1];
+    let mend = "mend what the error names; for a panic, run the latest patch of the cluster's minor version";
+    let (what, fix) = match (trouble, outage.errors.len()) {
+        (Trouble::Restarting, _) => (
+            "the autoscaler's container keeps dying".to_owned(),
+            "add the log of its last run, from kubectl logs --previous, and kubectl describe of its pod",
+        ),
+        (_, 1) => ("the autoscaler crashed".to_owned(), mend),
+        (_, count) => (format!("the autoscaler crashed {count} times"), mend),
     };
-    let fault = outage.errors[outage.errors.len() - 1].2.fault;
-    let what = match outage.errors.len() {
-        1 => "the autoscaler crashed".to_owned(),
-        count => format!("the autoscaler crashed {count} times"),
-    };
-    let mut cause = inquiry.of_outage(CauseKind::Crashed, &outage, &remedy::because(&what, fault));
-    cause.fixes.push(remedy::of_call(fault).unwrap_or_else(|| {
-        "mend what the error names; for a panic, run the latest patch of the cluster's minor version".to_owned()
-    }));
+    let mut cause = inquiry.of_outage(CauseKind::Crashed, &outage, &remedy::because(&what, quote.fault));
+    cause.fixes.push(remedy::of_call(quote.fault).unwrap_or_else(|| fix.to_owned()));
     vec![cause]
 }

@@ -46,7 +46,7 @@ impl Stay {
                 "lower their requests, raise --scale-down-utilization-threshold, or set --ignore-daemonsets-utilization",
             ),
             Self::Unneeded(_) => (
-                "it has not been unneeded for long enough",
+                "it is unneeded, and its waiting time or the pause after a scale-up is not over",
                 "wait, or lower --scale-down-unneeded-time and --scale-down-delay-after-add",
             ),
             Self::Ungrouped => (

@@ -14,10 +14,13 @@ mod max_size;
 mod missing_tag;
 mod never_joined;
 mod no_groups;
+mod no_lease;
+pub(super) mod nothing_fits;
 mod pod_ignored;
 mod remedy;
 mod shutdown;
 mod stale_template;
+pub(super) mod unexplained;
 mod unexplained_errors;
 mod upcoming_node;
 mod wasted;
@@ -45,7 +48,7 @@ const CAUSES: &[&[Finder]] = {
     use Finder::{Judged, Played, Stated};
     &[
         // Was the autoscaler running?
-        &[Stated(cannot_list::find), Stated(crashed::find), Stated(halted::find)],
+        &[Stated(no_lease::find), Stated(cannot_list::find), Stated(crashed::find), Stated(halted::find)],
         // Did it know the groups?
         &[Stated(no_groups::find), Stated(describe_denied::find)],
         // Did it consider the pod?
@@ -74,7 +77,7 @@ const CAUSES: &[&[Finder]] = {
 pub(super) struct Refusal {
     pub kind: CauseKind,
     pub picks: fn(&GroupVerdict) -> bool,
-    /// Given the groups as `group a` or `groups a and b`.
+    /// Given the groups, and first as `named` writes them.
     pub summary: fn(&str, &[&GroupVerdict]) -> String,
     pub advise: fn(&Refused<'_>, &mut Cause),
 }
@@ -92,6 +95,12 @@ pub(super) fn refusals() -> impl Iterator<Item = &'static Refusal> {
         Finder::Judged(refusal) => Some(*refusal),
         _ => None,
     })
+}
+
+/// `group a`, or `groups a and b`.
+pub(super) fn named(groups: &[&GroupVerdict]) -> String {
+    let names = Vec::from_iter(groups.iter().map(|group| group.name));
+    format!("{} {}", if names.len() == 1 { "group" } else { "groups" }, super::list(&names))
 }
 
 fn was(groups: &[&GroupVerdict]) -> &'static str {

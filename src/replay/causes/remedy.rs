@@ -19,6 +19,7 @@ pub(super) fn of_call(fault: Fault) -> Option<String> {
         Fault::LostLease => {
             "see why the API server was slow, or raise --leader-elect-renew-deadline and the lease's duration"
         }
+        Fault::OutOfMemory => "raise the memory limit of its container",
         Fault::BadFlag => "correct the flag that the error names",
         Fault::UnknownInstanceType => "use an instance type that this version knows, or a newer autoscaler",
         Fault::StuckSize => {
@@ -62,6 +63,7 @@ pub(super) fn name(fault: Fault) -> Option<&'static str> {
         Fault::Throttled => "the cloud throttled it",
         Fault::Unreachable => "it could not reach an API",
         Fault::LostLease => "it lost its leader lease",
+        Fault::OutOfMemory => "it ran out of memory",
         _ => return None,
     })
 }

@@ -10,6 +10,7 @@ mod config;
 mod gke;
 mod hcl;
 mod helm;
+mod iam;
 mod launch;
 mod managed;
 mod mocked;
@@ -48,6 +49,8 @@ mod kind {
     pub const CLUSTER: &str = "aws_eks_cluster";
     pub const ADDON: &str = "aws_eks_addon";
     pub const HELM: &str = "helm_release";
+    pub const POLICY_DOCUMENT: &str = "aws_iam_policy_document";
+    pub const POLICIES: &[&str] = &["aws_iam_policy", "aws_iam_role_policy", POLICY_DOCUMENT];
     pub const GKE_POOL: &str = "google_container_node_pool";
     pub const GKE_CLUSTER: &str = "google_container_cluster";
     pub const CLOUDINIT: &[&str] = &["cloudinit_config", "template_cloudinit_config"];
@@ -69,6 +72,7 @@ mod kind {
             GROUPS,
             SCALE_SETS,
             CLOUDINIT,
+            POLICIES,
             &[TAG, TEMPLATE, CONFIGURATION, SUBNET, CLUSTER, ADDON, HELM, GKE_POOL, GKE_CLUSTER, AKS_POOL, AKS_CLUSTER],
         ]
         .iter()

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use self::selector::Device;
-use self::written::{Claim, Request, Slice};
+use self::written::{Claim, Class, Request, Slice};
 pub(super) use self::written::{Object, read};
 use super::pod_spec::ClaimEntry;
 use crate::model::device::{DeviceId, DeviceRequest, UnseenDevices};
@@ -20,8 +20,7 @@ use crate::source::{Origin, Sym};
 
 #[derive(Clone, Default)]
 pub(super) struct Devices {
-    /// Each one's selectors.
-    classes: BTreeMap<Sym, Vec<Sym>>,
+    classes: BTreeMap<Sym, Class>,
     claims: BTreeMap<Id, Claim>,
     templates: BTreeMap<Id, Claim>,
     /// Those that `settle` has yet to see.
@@ -43,7 +42,7 @@ struct Distinct {
 impl Devices {
     pub fn add(&mut self, id: Id, object: Object) {
         match object {
-            Object::Class(selectors) => drop(self.classes.insert(id.name, selectors)),
+            Object::Class(class) => drop(self.classes.insert(id.name, class)),
             Object::Claim(claim) => drop(self.claims.insert(id, claim)),
             Object::Template(claim) => drop(self.templates.insert(id, claim)),
             Object::Slice(slice) => drop(self.slices.insert(id.name, slice)),
@@ -71,7 +70,8 @@ impl Devices {
             }
         }
         let requests = self.claims.values().chain(self.templates.values()).flat_map(|claim| &claim.requests);
-        for expression in requests.flat_map(|request| &request.selectors).chain(self.classes.values().flatten()) {
+        let of_classes = self.classes.values().flat_map(|class| &class.selectors);
+        for expression in requests.flat_map(|request| &request.selectors).chain(of_classes) {
             let picks = self.picks.entry(*expression).or_default();
             if picks.len() < self.distinct.len() {
                 *picks = selector::evaluate(expression, self.distinct.iter().map(|one| &one.device));
@@ -87,6 +87,7 @@ impl Devices {
 
     /// `pod_name` is that of one of the class's pods, whose generated claims stand in for an absent template.
     pub fn resolve(&self, pod: &mut PodClass, entries: &[ClaimEntry], pod_name: Option<Sym>) {
+        self.resolve_extended(pod);
         for (at, entry) in entries.iter().enumerate() {
             let origin = pod.spec_origin("resourceClaims").index(at);
             let id = |name| Id { namespace: pod.namespace, name };
@@ -117,6 +118,7 @@ impl Devices {
                         class,
                         count,
                         shared,
+                        extended: None,
                         refused: refused.into(),
                         origins,
                     });
@@ -125,10 +127,34 @@ impl Devices {
         }
     }
 
+    /// A class lends its devices to the resource that it names, and to one that is named after it.
+    fn resolve_extended(&self, pod: &mut PodClass) {
+        for (resource, amount) in Vec::from_iter(pod.requests.others().filter(|(_, amount)| *amount > 0)) {
+            let implied = resource.name().strip_prefix("deviceclass.resource.kubernetes.io/");
+            let lends = |(name, class): &(&Sym, &Class)| {
+                implied == Some(name.as_str()) || class.extended.is_some_and(|own| own == resource.name())
+            };
+            let Some((&class, Class { origin, .. })) = self.classes.iter().find(lends) else { continue };
+            let count = Some(u32::try_from(amount).unwrap_or(u32::MAX));
+            let request = Request { class, selectors: Vec::new(), count, origin: origin.clone() };
+            if let Some(refused) = self.refused(&request, &mut pod.gaps) {
+                pod.devices.push(DeviceRequest {
+                    claim: resource.name().into(),
+                    class,
+                    count,
+                    shared: None,
+                    extended: Some(resource),
+                    refused: refused.into(),
+                    origins: [pod.request_origin(resource), request.origin],
+                });
+            }
+        }
+    }
+
     /// None where the request may be met by a device that is on no node, so that no node can be refused for it.
     fn refused(&self, request: &Request, gaps: &mut Vec<(Cause, Origin)>) -> Option<Vec<bool>> {
         let class = self.classes.get(&request.class);
-        let selectors = || class.into_iter().flatten().chain(&request.selectors);
+        let selectors = || class.into_iter().flat_map(|class| &class.selectors).chain(&request.selectors);
         let (mut refused, mut is_open, mut is_elsewhere) = (Vec::new(), false, false);
         for (at, device) in self.distinct.iter().enumerate() {
             let picks = || selectors().map(|expression| self.picks.get(expression).and_then(|picks| *picks.get(at)?));

@@ -9,10 +9,18 @@ use crate::source::lenient::{Flag, Int, List, or_default};
 use crate::source::{Fields, Origin, Result, Sym};
 
 pub enum Object {
-    Class(Vec<Sym>),
+    Class(Class),
     Claim(Claim),
     Template(Claim),
     Slice(Slice),
+}
+
+#[derive(Clone)]
+pub struct Class {
+    pub(super) selectors: Vec<Sym>,
+    /// The extended resource that its devices stand in for.
+    pub(super) extended: Option<Sym>,
+    pub(super) origin: Origin,
 }
 
 #[derive(Clone)]
@@ -46,6 +54,7 @@ pub struct Slice {
 #[serde(default, rename_all = "camelCase")]
 struct Wanted {
     device_class_name: Sym,
+    extended_resource_name: Sym,
     selectors: List<Selector>,
     allocation_mode: Option<AllocationMode>,
     count: Option<Int<u32>>,
@@ -97,7 +106,11 @@ impl Wanted {
 
 pub fn read(fields: &Fields<'_>, kind: &str) -> Result<Option<Object>> {
     Ok(match kind {
-        "DeviceClass" => Some(Object::Class(fields.parse::<Wanted>("spec")?.expressions())),
+        "DeviceClass" => {
+            let spec: Wanted = fields.parse("spec")?;
+            let (selectors, extended) = (spec.expressions(), spec.extended_resource_name.non_empty());
+            Some(Object::Class(Class { selectors, extended, origin: fields.origin.keys("spec.extendedResourceName") }))
+        }
         "ResourceClaim" => Some(Object::Claim(claim(fields, "spec")?)),
         "ResourceClaimTemplate" => Some(Object::Template(claim(fields, "spec.spec")?)),
         "ResourceSlice" => Some(Object::Slice(slice(fields.parse("spec")?))),

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex, RegexSet};
 
 use super::fact::{
-    Eviction, Fact, Hold, Ignored, Instant, Obstacle, Remover, Skipped, UNNAMED_POD, excerpt, is_rejection,
+    Eviction, Fact, Hold, Ignored, Instant, Obstacle, Remover, Skipped, Trouble, UNNAMED_POD, excerpt, is_rejection,
 };
 use super::fault::Quote;
 use crate::model::time::parse_duration;
@@ -59,6 +59,8 @@ const RULES: &[Rule] = &[
     (r"^Node group (\S+) is not ready for scaleup - backoff", |c| skipped(c, Skipped::Backoff)),
     (r"^Node group (\S+) is not ready for scaleup", |c| skipped(c, Skipped::Unhealthy)),
     (r"^No expansion options", |_| one(Fact::NoOptions)),
+    // As JSON the plan names no group. The next line does.
+    (r#"^Final scale-up plan: \[\{""#, |_| Some(Vec::new())),
     (r"^Final scale-up plan: (.*)", |c| Some(plan(&c[1])).filter(|steps| !steps.is_empty())),
     (r"^Scale-up: setting group (\S+) size to (\d+)(?: instead of (\d+) \(max: (\d+)\))?", |c| {
         one(Fact::ScaleUp { group: group(&c[1]), from: number(c, 3), to: number(c, 2)?, max: number(c, 4) })
@@ -73,9 +75,10 @@ const RULES: &[Rule] = &[
     (r"^Scale-up failed for group (\S+): (.*)", |c| {
         one(Fact::ScaleUpFailed { group: group(&c[1]), why: Quote::new(&c[2]) })
     }),
-    (r"^Disabling scale-up for node group (\S+) until \S+ ([\d:]+)\S* \S+ ([^\s;]+)(?:.*errorCode=(\S+))?", |c| {
+    (r"^Disabling scale-up for node group (\S+) until (?:\S+ ([\d:]+)\S* \S+ ([^\s;]+))?(?:.*errorCode=(\S+))?", |c| {
         let why = c.get(4).map(|code| excerpt(code.as_str())).unwrap_or_default();
-        one(Fact::Backoff { group: group(&c[1]), until: Some(format!("{} {}", &c[2], &c[3])), why })
+        let until = c.get(2).map(|time| format!("{} {}", time.as_str(), &c[3]));
+        one(Fact::Backoff { group: group(&c[1]), until, why })
     }),
     (r"^Updated ASG cache for (\S+)\. min/max/current is (\d+)/(\d+)/(\d+)", |c| {
         one(Fact::Bounds { group: group(&c[1]), min: number(c, 2)?, max: number(c, 3)?, size: number(c, 4)? })
@@ -93,14 +96,17 @@ const RULES: &[Rule] = &[
     (r"^Can't retrieve node (\S+) from snapshot, removing from unremovable", |c| {
         one(Fact::NodeGone { node: c[1].into(), by: None })
     }),
-    (r"^(\S+) was unneeded for (\S+)", |c| one(Fact::Unneeded { node: c[1].into(), length: whole_seconds(&c[2])? })),
+    (r"^(\S+) (?:was unneeded for|is unneeded since .* duration) (\S+)", |c| {
+        one(Fact::Unneeded { node: c[1].into(), length: whole_seconds(&c[2])? })
+    }),
     (r"^\d+ nodes found to be unremovable in simulation, will re-check them at (.*)", |c| {
         one(Fact::RecheckAt(Instant::from_go(&c[1])?.second()))
     }),
     (r"^Skipping (\S+) - node group min size reached \(", |c| kept(c, Hold::MinSize)),
-    (r"^Skipping (\S+) from delete considerations? - the node is marked as no scale down", |c| {
-        kept(c, Hold::Annotation)
-    }),
+    (
+        r"^Skipping (\S+) (?:from delete considerations? - the node is marked as no|- scale down disabled annotation)",
+        |c| kept(c, Hold::Annotation),
+    ),
     (r"^Node (\S+) unremovable: \S+ requested \(([\d.]+)%", |c| {
         kept(c, Hold::Utilization(c[2].parse::<f64>().ok()? / 100.0))
     }),
@@ -191,6 +197,9 @@ pub fn event(kind: &str, object: Id, reason: &str, text: &str, host: Option<Sym>
             return plan(text).into_iter().flat_map(with_pod).collect();
         }
         ("Pod", "FailedScaleUp") => Fact::PodScaleUpFailed { pod, why: excerpt(text) },
+        ("Pod", "BackOff") if text.starts_with("Back-off restarting") && is_of_autoscaler(pod, text) => {
+            Fact::Trouble(Trouble::Restarting, Quote::new(text))
+        }
         ("Pod", "ScaleDown") => Fact::Evicted { pod, how: Eviction::Autoscaler },
         ("Pod", "Preempted") => Fact::Evicted { pod, how: Eviction::Preemption },
         ("Pod", "Evicted") if host.is_some() => Fact::Evicted { pod, how: Eviction::Kubelet },
@@ -208,6 +217,12 @@ pub fn event(kind: &str, object: Id, reason: &str, text: &str, host: Option<Sym>
         _ => return Vec::new(),
     };
     vec![fact]
+}
+
+/// By the name of the pod, or of the container in the text. Its operator and its placeholder pods are named after it.
+fn is_of_autoscaler(pod: Id, text: &str) -> bool {
+    let names = format!("{} {text}", pod.name);
+    names.contains("cluster-autoscaler") && !names.contains("operator") && !names.contains("overprovision")
 }
 
 /// The scheduler's refusal without its notes on preemption and claims.

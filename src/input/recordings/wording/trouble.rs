@@ -8,6 +8,11 @@ use crate::input::recordings::fault::Quote;
 
 pub(super) const RULES: &[Rule] = &[
     (r"^Initializing resource informers, blocking until", |_| one(Fact::AwaitsCaches)),
+    (r"^[Ee]rror (?:retrieving|initially creating) (?:resource|lease|leader election) .*is forbidden.*", |c| {
+        trouble(c, Trouble::NoLease)
+    }),
+    (r"^lock is held by (\S+) and has not yet expired", |c| one(Fact::Standby(c[1].into()))),
+    (r"^[Ss]uccessfully acquired lease", |_| one(Fact::Leads)),
     // Client libraries from 1.33 on open the message like this, and older ones with the file that made the watch.
     (r"^Failed to watch: failed to list \*?(v\d\w*)\.(\w+): (.*)", |c| cannot_list(c, true)),
     (r"[Ff]ailed to list \*(v\d\w*)\.(\w+): (.*(?:is forbidden|could not find the requested resource).*)", |c| {
@@ -43,20 +48,24 @@ pub(super) const RULES: &[Rule] = &[
     }),
     (r"^Regenerating instance to ASG map for ASGs: \[\]", |_| one(Fact::NoGroups)),
     (
-        r"^(?:Regenerating instance to ASG map for ASGs: |Registering (?:ASG|Node Group) |discovered node group: |No pod can fit to |Found multiple availability zones for ASG )",
+        r"^(?:Regenerating instance to ASG map for ASGs: |Registering (?:ASG|Node Group) |discovered node group: |No pod can fit to |Found multiple availability zones for ASG |Failed to find readiness information|Readiness for node group |scalable node group found: )",
         |_| one(Fact::HasGroups),
     ),
     (r"^(?:Node (\S+) should not be processed by cluster autoscaler|Skipping (\S+) - no node group config)", |c| {
         super::about_node(c.get(1).or(c.get(2))?.as_str(), Fact::Ungrouped)
     }),
+    (r#"^skipping NodeGroupForNode "([^"]+)" as "#, |c| super::about_node(&c[1], Fact::Ungrouped)),
     (r"^(\d+) unregistered nodes present", |c| {
         one(Fact::Unregistered { group: None, count: number(c, 1)?, is_overdue: false })
+    }),
+    (r"^Node group (\S+) min size reached, skipping removal of (\d+) unregistered", |c| {
+        one(Fact::Unregistered { group: Some(group(&c[1])), count: number(c, 2)?, is_overdue: true })
     }),
     (r"^Removing (\d+) unregistered nodes for node group (\S+)", |c| {
         one(Fact::Unregistered { group: Some(group(&c[2])), count: number(c, 1)?, is_overdue: true })
     }),
     (
-        r"^(?:(?:Removing|Removed|Marking) unregistered node |Found longUnregistered Nodes |Failed to remove node \S+ node group min size reached, skipping unregistered)",
+        r"^(?:(?:Removing|Removed|Marking) unregistered node |Found longUnregistered Nodes|Failed to remove node \S+ node group min size reached, skipping unregistered)",
         |_| one(Fact::Unregistered { group: None, count: 1, is_overdue: true }),
     ),
     (

@@ -73,7 +73,9 @@ pub fn evaluate(tree: &Tree, folder: &Path, inputs: &Inputs<'_>) -> Result<Root>
 
     let mut found = evaluator.find(&frame, &|of| kind::is_read(of) && !kind::CLOUDINIT.contains(&of));
     // What a data source looks up is unknown, unless it is asked for by it.
-    found.resources.retain(|resource| !resource.is_data || resource.kind == kind::SUBNET);
+    found.resources.retain(|resource| {
+        !resource.is_data || [kind::SUBNET, kind::POLICY_DOCUMENT].contains(&resource.kind.as_str())
+    });
     let after = instances(&evaluator, &found, &origin);
     evaluator.verdict()?;
     root.gaps = gaps(&found, &origin);
