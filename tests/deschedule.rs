@@ -175,6 +175,23 @@ fn preferred_affinity_does_not_ask_whether_the_better_node_fits() {
 }
 
 #[test]
+fn an_eviction_that_will_repeat_says_why_the_better_node_refuses() {
+    let preference = json!({"matchExpressions": [{"key": "zone", "operator": "In", "values": ["b"]}]});
+    let prefers = json!({"affinity": {"nodeAffinity": {PREFERRED: [{"weight": 5, "preference": preference}]}}});
+    let told = |taken: &str| {
+        let web = pod("web", "a1", merged(cpu("500m"), json!({"spec": prefers})));
+        let objects = [plain("a1"), plain("a2"), plain("b1"), web, pod("hog", "b1", cpu(taken))];
+        let out = run(&objects, &policy(AFFINITY, json!({"nodeAffinityType": [PREFERRED]})).to_string(), &[]).out;
+        out.split_whitespace().collect::<Vec<_>>().join(" ")
+    };
+    let full = told("900m");
+    assert!(full.contains("a replacement cannot go to b1: cpu: needs 500m, 100m is free"), "{full}");
+    assert!(full.contains("is evicted again fix: pay for room on a preferred node"), "{full}");
+    let roomy = told("100m");
+    assert!(roomy.contains("evict default/web") && !roomy.contains("again"), "{roomy}");
+}
+
+#[test]
 fn taints_are_picked_by_effect_key_and_value() {
     let soft = node("b1", json!({"spec": {"taints": [{"key": "soft", "effect": "PreferNoSchedule"}]}}));
     let done = pod("done", "a1", json!({"status": {"phase": "Succeeded"}}));

@@ -103,8 +103,9 @@ fn imports_within(folder: &str) -> BTreeMap<String, BTreeSet<String>> {
 #[test]
 fn no_modules_of_these_folders_import_each_other() {
     let providers = ["", "/aws", "/azure", "/cluster_api", "/gke"].map(|own| format!("src/provider{own}"));
-    for folder in providers.iter().map(String::as_str).chain(["src/eviction/descheduler"]) {
-        let mut left = imports_within(folder);
+    let others = ["analysis", "check", "eviction/descheduler"];
+    for folder in providers.into_iter().chain(others.map(|own| format!("src/{own}"))) {
+        let mut left = imports_within(&folder);
         assert!(left.values().any(|used| !used.is_empty()), "{folder}");
         while let Some(leaf) = left.iter().find(|(_, used)| used.is_empty()).map(|(name, _)| name.clone()) {
             left.remove(&leaf);

@@ -7,8 +7,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::subjects::Subject;
+use super::{advice, remedy};
 use crate::autoscaler::scale_up::why_ignored;
-use crate::autoscaler::{Autoscaler, Group, View};
+use crate::autoscaler::{Autoscaler, Group, Halt, View};
 use crate::cluster::{Binding, ClassId, Cluster, NodeState};
 use crate::judge::assumptions::Assumptions;
 use crate::judge::caveat::Caveat;
@@ -53,6 +54,9 @@ pub struct PodReport {
     pub ignored: Option<String>,
     /// The event that the autoscaler would put on it, if it adds no node.
     pub logged: Option<String>,
+    /// For a bad outcome: the way out by the nearest miss, and what it costs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fix: Option<String>,
     pub groups: Vec<GroupVerdict>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub nodes: Option<Vec<NodeVerdict>>,
@@ -205,13 +209,36 @@ impl Answer {
     }
 }
 
+impl PodReport {
+    fn with_fix(self, pod: &PodClass, halt: Option<Halt>, view: View<'_>) -> Self {
+        if self.answer.outcome >= Outcome::Unknown {
+            return self;
+        }
+        let by_group = || {
+            let is_served = self.groups.iter().any(|group| group.judged == GroupOutcome::Serves);
+            let groups = view.groups.values().iter().zip(&self.groups);
+            let at_fault = groups.filter(|(_, verdict)| verdict.outcome() == self.answer.outcome);
+            let (group, verdict) =
+                at_fault.min_by_key(|(_, verdict)| (verdict.distance(), verdict.skipped.is_some()))?;
+            advice::for_group(group, verdict, is_served, view.settings)
+        };
+        let by_node = || remedy::of(self.nodes.iter().flatten().map(|it| &it.verdict).min_by_key(|it| it.distance())?);
+        let fix = match advice::for_ignored(pod, halt, view.settings) {
+            Some(fix) => Some(fix.to_owned()),
+            None if self.answer.replicas.is_some() => Some(remedy::FOR_REPLICAS.to_owned()),
+            None => by_group().or_else(by_node),
+        };
+        Self { fix, ..self }
+    }
+}
+
 /// A workload as `check` judges it.
 pub fn from_cold_start(judge: &Judge, workload: &Workload) -> PodReport {
     let (answer, pod) = (Answer::from_cold_start(judge, workload), workload.worst(judge).1);
     let groups: Vec<GroupVerdict> =
         judge.groups.values().iter().map(|group| GroupVerdict::from_cold_start(judge, pod, group)).collect();
     let ignored = why_ignored(judge.cluster().spec(pod.class), &judge.world.settings);
-    PodReport {
+    let report = PodReport {
         id: workload.id,
         kind: workload.kind,
         count: workload.replicas as usize,
@@ -223,10 +250,12 @@ pub fn from_cold_start(judge: &Judge, workload: &Workload) -> PodReport {
         additions: additions(judge.cluster().spec(pod.class)),
         is_hypothetical: true,
         ignored,
+        fix: None,
         groups,
         nodes: Some(Vec::new()),
         node_counts: None,
-    }
+    };
+    report.with_fix(judge.cluster().spec(pod.class), None, judge.world.view())
 }
 
 /// Each workload's answer from a cold start.
@@ -242,7 +271,7 @@ impl ColdAnswers {
     pub fn compare(&self, workload: (Kind, Id), report: &mut PodReport, has_nodes: bool) {
         let Some(cold) = self.0.get(&workload) else { return };
         if cold.replicas.is_some() && !has_nodes && report.ignored.is_none() {
-            report.answer = cold.clone();
+            (report.answer, report.fix) = (cold.clone(), Some(remedy::FOR_REPLICAS.to_owned()));
         } else if cold.side() != report.answer.side() && cold.outcome != Outcome::Unknown {
             report.cold = Some(cold.clone());
         }
@@ -261,11 +290,16 @@ impl<'a> Explainer<'a> {
         self.0.view.settings.version
     }
 
+    /// The same as `explain`, with the way out. A recording has its own, by the cause that it shows.
+    pub fn advise(&self, cluster: &mut Cluster, subject: &Subject, lists_nodes: bool) -> PodReport {
+        self.explain(cluster, subject, lists_nodes).with_fix(cluster.spec(subject.class), self.0.halt, self.0.view)
+    }
+
     /// The worst of what its pods may be made into, since Kueue turns to the next flavor when quota runs out.
     pub fn explain_worst_flavor(&self, cluster: &mut Cluster, subject: &Subject, lists_nodes: bool) -> PodReport {
-        let mut worst = self.explain(cluster, subject, lists_nodes);
+        let mut worst = self.advise(cluster, subject, lists_nodes);
         for class in other_flavors(cluster, subject.class) {
-            let report = self.explain(cluster, &Subject { class, ..subject.clone() }, lists_nodes);
+            let report = self.advise(cluster, &Subject { class, ..subject.clone() }, lists_nodes);
             if report.answer.judged < worst.answer.judged {
                 worst = report;
             }
@@ -327,6 +361,7 @@ impl<'a> Explainer<'a> {
                 running,
                 additions: additions(cluster.spec(class)),
                 ignored,
+                fix: None,
                 groups,
                 nodes,
                 node_counts,

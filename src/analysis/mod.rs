@@ -1,5 +1,6 @@
 //! The answers that the commands give, as data. `report` lays them out.
 
+pub mod advice;
 pub mod drain;
 pub mod explain;
 pub mod forecast;

@@ -54,6 +54,10 @@ fn step(plugin: Plugin, clause: &Clause) -> String {
 const LOOSEN_SPREAD: &str =
     "raise maxSkew or set whenUnsatisfiable: ScheduleAnyway, which lets replicas bunch together";
 
+/// For replicas that keep one another Pending.
+pub const FOR_REPLICAS: &str = "pay for a group in each zone or domain that they need, or make the rule that keeps them \
+    apart a preference, which lets one failure take several replicas";
+
 /// For a pod that cannot leave its node. `verdict` is that of the nearest other node.
 pub fn of_move(
     cluster: &Cluster,

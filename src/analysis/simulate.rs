@@ -123,7 +123,7 @@ pub fn report<'a, Pods>(
         failed: leftovers::find(cluster),
         hangs: hanging.map(|drain| hang(cluster, &explainer, drain)).collect(),
         pending: keep(Box::new(
-            waiting.into_iter().map(move |subject| explainer.explain(cluster, &subject, lists_nodes)),
+            waiting.into_iter().map(move |subject| explainer.advise(cluster, &subject, lists_nodes)),
         )),
         events: std::mem::take(&mut run.trace.events),
         pending_over_time: std::mem::take(&mut run.trace.pending),

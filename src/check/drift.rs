@@ -1,6 +1,7 @@
 //! Where a group's tags and its real nodes disagree, and the tags that real nodes would back.
 
 use super::edit::GroupEdit;
+use super::malformed::{OPTION_NAMES, is_malformed, meant};
 use crate::autoscaler::templates::{is_lifted_after_boot, is_stripped};
 use crate::judge::Judge;
 use crate::judge::group::GroupNodes;
@@ -9,8 +10,8 @@ use crate::model::labels::HOSTNAME;
 use crate::model::node::Node;
 use crate::model::resources::Resource;
 use crate::model::taint::Taint;
-use crate::provider::tags::Meaning;
-use crate::source::Sym;
+use crate::provider::tags::{Meaning, Section};
+use crate::source::{Sym, did_you_mean};
 
 /// Labels that tools put on nodes for their own use. They need a tag only once a workload selects them.
 const TOOL_LABELS: &[&str] =
@@ -60,7 +61,7 @@ pub fn rules_out_taint(group: &GroupNodes, taint: Taint) -> bool {
 pub fn unbacked_labels(group: &GroupNodes) -> Vec<(&Tag, Sym)> {
     let unbacked = |(tag, meaning)| match meaning {
         Meaning::Label(key, value) if template(group)?.labels.get(key) == Some(value) => {
-            (rules_out_label(group, key, value) && !super::rules::is_malformed(group, tag)).then_some((tag, key))
+            (rules_out_label(group, key, value) && !is_malformed(group, tag)).then_some((tag, key))
         }
         _ => None,
     };
@@ -84,7 +85,7 @@ pub fn lasting_taints(judge: &Judge, group: &GroupNodes) -> Vec<Taint> {
 pub fn unbacked_taints(group: &GroupNodes) -> Vec<(&Tag, Taint)> {
     let unbacked = |(tag, meaning)| match meaning {
         Meaning::Taint(taint) if taint.effect.blocks_scheduling() && template(group)?.taints.contains(&taint) => {
-            (rules_out_taint(group, taint) && !super::rules::is_malformed(group, tag)).then_some((tag, taint))
+            (rules_out_taint(group, taint) && !is_malformed(group, tag)).then_some((tag, taint))
         }
         _ => None,
     };
@@ -121,6 +122,32 @@ pub fn align_resource(group: &GroupNodes, resource: Resource) -> Option<GroupEdi
         .real_amount(resource)
         .filter(|amount| *amount > 0)
         .map(|amount| GroupEdit::resource_tag(group, resource, amount))
+}
+
+/// Replaces the tag with what was meant if real nodes would back that, and else only removes it.
+pub fn corrected(group: &GroupNodes, tag: &Tag) -> Vec<GroupEdit> {
+    let syntax = group.provider().tags();
+    let replacement = match meant(group, tag) {
+        Some(Meaning::Label(key, value)) if !rules_out_label(group, key, value) => {
+            Some(GroupEdit::label_tag(group, key, value))
+        }
+        Some(Meaning::Label(key, _)) => group.real_label(key).map(|value| GroupEdit::label_tag(group, key, value)),
+        Some(Meaning::Taint(taint)) if !rules_out_taint(group, taint) => Some(GroupEdit::taint_tag(group, taint)),
+        Some(Meaning::Resource(resource, amount)) => Some(GroupEdit::resource_tag(
+            group,
+            resource,
+            group.real_amount(resource).map_or(amount, |real| real.min(amount)),
+        )),
+        Some(Meaning::Option(_)) => syntax.intended(&tag.key).map(|(_, name)| GroupEdit::SetTag {
+            key: syntax.key(Section::Options, did_you_mean(&name, OPTION_NAMES).unwrap_or(&name)),
+            value: tag.value.trim().into(),
+        }),
+        _ => None,
+    };
+    let is_in_place = matches!(replacement, Some(GroupEdit::SetTag { key, .. }) if key == tag.key);
+    let mut edits = if is_in_place { Vec::new() } else { vec![GroupEdit::RemoveTag { key: tag.key }] };
+    edits.extend(replacement);
+    edits
 }
 
 /// Every edit that the label and taint tags need.

@@ -14,6 +14,9 @@ use crate::provider::tags::Section;
 use crate::settings::Settings;
 use crate::source::{Origin, Sym};
 
+/// What suspending AZRebalance costs.
+pub const DRIFT_OF_ZONES: &str = "the group's zones may drift out of balance";
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Proposal {
     Group(GroupId, Vec<GroupEdit>),

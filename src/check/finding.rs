@@ -1,4 +1,4 @@
-//! The one type that every output format is made from.
+//! A finding, which every output format is made from, and the rule that gives it.
 
 use std::fmt;
 
@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::edit::Proposal;
-pub use super::fix::{Fix, Syntax};
-use super::rules::Rule;
+use super::fix::{Fix, Syntax};
+use crate::judge::Judge;
 use crate::judge::group::GroupNodes;
 use crate::judge::workload::Workload;
 use crate::model::gap::Gap;
@@ -37,6 +37,27 @@ impl fmt::Display for Severity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.name())
     }
+}
+
+pub struct Rule {
+    pub id: &'static str,
+    /// Its usual severity. A finding that rests on an estimate, say, has a lower one.
+    pub severity: Severity,
+    pub summary: &'static str,
+    pub help: &'static str,
+    /// An input as a diff: with its `-` lines the rule fires, and with its `+` lines it does not.
+    pub example: &'static str,
+    /// The autoscaler's flags for the example.
+    pub flags: &'static [&'static str],
+    pub(super) scope: Scope,
+}
+
+/// What a rule looks at. A fix is re-checked by running the rules of its group or workload again.
+#[derive(Clone, Copy)]
+pub(super) enum Scope {
+    Workload(fn(&Judge, &Workload) -> Option<Finding>),
+    Group(fn(&Judge, &GroupNodes) -> Option<Finding>),
+    Cluster(fn(&Judge) -> Vec<Finding>),
 }
 
 /// All that one rule has to say about one subject.

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
 
-use super::finding::{Finding, Severity};
-use super::rules::{self, Rule};
+use super::finding::{Finding, Rule, Severity};
+use super::rules;
 use crate::model::gap::{Cause, Gap, Subject};
 use crate::model::group::Sourced;
 use crate::settings::config::{Config, Level};

@@ -5,9 +5,9 @@ use serde::Serialize;
 
 use super::drift;
 use super::edit::GroupEdit;
-use super::finding::Fix;
+use super::fix::Fix;
 use super::fixes::{self, Dialect};
-use super::rules::{corrected, is_malformed};
+use super::malformed::is_malformed;
 use crate::judge::Judge;
 use crate::judge::group::GroupNodes;
 use crate::model::group::{NodeGroup, Unknown};
@@ -63,7 +63,8 @@ pub(super) fn wanted(judge: &Judge, group: &GroupNodes) -> Vec<GroupEdit> {
     };
     let labels = drift::notable_labels(judge, group).into_iter().filter(|(key, _)| !is_built_in(*key));
     let disk = drift::align_resource(group, Resource::EphemeralStorage);
-    let repairs = definition.tags.iter().filter(|tag| is_malformed(group, tag)).flat_map(|tag| corrected(group, tag));
+    let repairs =
+        definition.tags.iter().filter(|tag| is_malformed(group, tag)).flat_map(|tag| drift::corrected(group, tag));
     let mut ideal = NodeGroup::clone(definition);
     let has_disk = |definition: &NodeGroup| {
         definition.tags.iter().any(|tag| matches!(syntax.parse(tag), Meaning::Resource(Resource::EphemeralStorage, _)))

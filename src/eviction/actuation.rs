@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use super::{Refusal, csi};
 use crate::autoscaler::scale_down::Deletion;
 use crate::cluster::{Cluster, PodId};
+use crate::model::pod::PodClass;
 use crate::model::time::{Seconds, Time};
 use crate::settings::Settings;
 
@@ -34,6 +35,22 @@ pub fn grace_limit(settings: &Settings, priority: i32) -> (Seconds, &'static str
     match bands.iter().rfind(|(least, _)| *least <= priority).or(bands.first()) {
         Some((_, grace)) => (*grace, "--drain-priority-config"),
         None => (settings.down.max_grace_period, "--max-graceful-termination-sec"),
+    }
+}
+
+/// Which of the bands of `--drain-priority-config` a pod is in. The lower ones are evicted first.
+pub fn band(settings: &Settings, priority: i32) -> usize {
+    settings.down.drain_priorities.iter().rposition(|(least, _)| *least <= priority).unwrap_or(0)
+}
+
+/// Whether the removal of its node evicts the pod. One that is no drain is of an empty node.
+pub fn is_evicted(settings: &Settings, pod: &PodClass, is_drain: bool) -> bool {
+    match pod.annotations.text("cluster-autoscaler.kubernetes.io/enable-ds-eviction") {
+        _ if pod.is_mirror() || pod.priority < settings.expendable_cutoff => false,
+        _ if !pod.is_daemon() => is_drain,
+        Some(choice) => choice == "true",
+        None if is_drain => settings.down.evict_daemons_from_occupied,
+        None => settings.down.evict_daemons_from_empty,
     }
 }
 
@@ -98,17 +115,10 @@ impl Actuation {
         let limits = if by_priority { down.drain_priorities.clone() } else { vec![(i32::MAX, down.max_grace_period)] };
         let mut bands: Vec<Band> =
             limits.iter().map(|(_, grace)| Band { longest_grace: *grace, requests: vec![], awaited: vec![] }).collect();
-        let evicts_daemons =
-            if deletion.is_drain { down.evict_daemons_from_occupied } else { down.evict_daemons_from_empty };
         for id in cluster.pods_on(deletion.node) {
             let pod = cluster.spec_of(id);
-            let is_evicted = match pod.annotations.text("cluster-autoscaler.kubernetes.io/enable-ds-eviction") {
-                _ if pod.is_mirror() || pod.priority < settings.expendable_cutoff => false,
-                _ if !pod.is_daemon() => deletion.is_drain,
-                choice => choice.map_or(evicts_daemons, |choice| choice == "true"),
-            };
-            if is_evicted {
-                let band = &mut bands[limits.iter().rposition(|(priority, _)| *priority <= pod.priority).unwrap_or(0)];
+            if is_evicted(settings, pod, deletion.is_drain) {
+                let band = &mut bands[band(settings, pod.priority)];
                 let grace =
                     if band.longest_grace > 0 { pod.grace_period.min(band.longest_grace) } else { pod.grace_period };
                 let best_effort = pod.is_daemon() && !(by_priority && deletion.is_drain);

@@ -12,20 +12,26 @@ pub const WAY_OUT: &str = "annotate the driver's pods cluster-autoscaler.kuberne
 const COMMON_WORDS: &[&str] = &["csi", "com", "io", "k8s", "kubernetes", "aws", "azure", "gke", "storage", "driver"];
 
 /// The first of `pods` that has a volume which `daemon` serves.
-///
-/// Nothing in the API ties a driver to its pods, so this goes by names: `ebs-csi-node` serves `ebs.csi.aws.com`.
 pub fn needed_by(cluster: &Cluster, daemon: PodId, mut pods: impl Iterator<Item = PodId>) -> Option<PodId> {
-    let (spec, name) = (cluster.spec_of(daemon), cluster.pod(daemon).id.name);
-    let is_driver = name.contains("csi") || spec.containers.iter().any(|one| one.name.contains("driver-registrar"));
-    if !spec.is_daemon() || !is_driver {
+    let name = cluster.pod(daemon).id.name;
+    if !is_driver(cluster.spec_of(daemon), name) {
         return None;
     }
-    let serves = |driver: Option<Sym>| match driver {
+    pods.find(|pod| serves(cluster, name, cluster.spec_of(*pod)))
+}
+
+/// `name` is the pod's or its DaemonSet's.
+pub fn is_driver(pod: &PodClass, name: Sym) -> bool {
+    pod.is_daemon() && (name.contains("csi") || pod.containers.iter().any(|one| one.name.contains("driver-registrar")))
+}
+
+/// Nothing in the API ties a driver to its pods, so this goes by names: `ebs-csi-node` serves `ebs.csi.aws.com`.
+pub fn serves(cluster: &Cluster, name: Sym, pod: &PodClass) -> bool {
+    drivers(cluster, pod).into_iter().any(|driver| match driver {
         Some(driver) => driver.split(['.', '/', '-']).any(|word| !COMMON_WORDS.contains(&word) && name.contains(word)),
         // The driver for secrets serves no claims.
         None => !name.contains("secrets"),
-    };
-    pods.find(|pod| drivers(cluster, cluster.spec_of(*pod)).into_iter().any(serves))
+    })
 }
 
 /// The driver of each volume that has one. None where the input does not show which.

@@ -75,6 +75,17 @@ pub struct Resource {
     pub(super) caller: Caller,
 }
 
+impl Resource {
+    /// The header of its block, or inside a described module that of the nearest call which the user wrote.
+    pub fn written_block(&self) -> Option<Place> {
+        let mut callers = std::iter::successors(Some(&self.caller), |caller| match &caller.frame.inputs {
+            Inputs::Call(outer) => Some(outer),
+            Inputs::Given { .. } => None,
+        });
+        callers.find_map(|caller| caller.block.header.clone())
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Slot {
     Variable(usize, Sym),

@@ -44,13 +44,20 @@ fn the_nearest_miss_is_the_group_that_the_pod_asks_for() {
 }
 
 #[test]
-fn every_rule_offers_a_way_out() {
+fn every_rule_offers_a_way_out_and_says_what_it_costs() {
     for rule in rows(&support::json(&["rules"])["rules"]) {
         let flags = rows(&rule["example"]["flags"]).iter().map(|flag| flag.as_str().unwrap());
         let options: Vec<&str> = ["--"].into_iter().chain(flags).collect();
         let input = [rule["example"]["failing"].as_str().unwrap().to_owned()];
         for found in rows(&folder(&input).json("check", &options)["findings"]) {
             assert!(found["fix"]["summary"].as_str().is_some_and(|summary| !summary.is_empty()), "{found}");
+            // A true tag and a fuller input cost nothing, and these rules' ways out hold their costs.
+            let is_free = found["fix"]["appliedBy"] == "--fix" || found["rule"] == "unknown-value";
+            let says_it = ["blocks-scale-down", "csi-driver-evicted", "unknown-instance-type", "tag-not-on-asg"];
+            assert!(
+                is_free || says_it.iter().any(|id| found["rule"] == *id) || found["fix"]["cost"].is_string(),
+                "{found}"
+            );
         }
     }
 }
@@ -107,7 +114,10 @@ fn a_csi_driver_must_outlive_the_pods_that_need_it() {
              {metadata}}}, spec: {{nodeName: n1, priority: 1000, containers: [{{name: c}}]}}}}\n---\n"
         );
         let db = deployment("db", 1, "100m", volumes) + &running("db", 1, "n1", "100m", volumes);
-        said(&[two_nodes(), storage.to_owned(), db, driver], "drain", options).contains("db-1 needs this CSI driver")
+        let input = [two_nodes(), storage.to_owned(), db, driver];
+        let warns = said(&input, "drain", options).contains("db-1 needs this CSI driver");
+        assert_eq!(finding(&input, "csi-driver-evicted", options).is_some(), warns, "{name} {metadata} {options:?}");
+        warns
     };
     assert!(warns("ebs-csi-node", "", &[]));
     assert!(!warns("efs-csi-node", "", &[]));
@@ -122,6 +132,54 @@ fn a_scale_up_says_what_multiplied_it() {
     let told = |cpu: &str| said(&[group("g", "max: 9"), deployment("web", 5, cpu, apart)], "simulate", &[]);
     assert!(told("100m").contains("1 would hold their requests, but default/web is kept apart by its anti-affinity"));
     assert!(!told("1500m").contains("kept apart"));
+}
+
+#[test]
+fn a_scale_up_for_another_zone_names_the_spread() {
+    let spread = "topologySpreadConstraints: [{maxSkew: 1, minDomains: 2, topologyKey: topology.kubernetes.io/zone, \
+                  whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: web}}}]";
+    let told = |cpu: &str| {
+        let input = [group("a", "min: 1"), group("b", "zones: [us-east-1b]"), deployment("web", 2, cpu, spread)];
+        said(&input, "simulate", &[])
+    };
+    let why = "a node in us-east-1a has room, but default/web is kept apart by its spread over \
+               topology.kubernetes.io/zone with maxSkew 1 and minDomains 2";
+    assert!(told("100m").contains(why), "{}", told("100m"));
+    assert!(!told("1500m").contains("kept apart"));
+}
+
+#[test]
+fn a_difference_in_memory_names_the_tolerance_that_it_exceeds() {
+    let pool = |zone: &str, memory: &str| {
+        group(&format!("web-{zone}"), &format!("zones: [us-east-1{zone}], tags: {{resources/memory: {memory}}}"))
+    };
+    let (input, balance) = ([pool("a", "7000Mi"), pool("b", "6846Mi")], ["--", "--balance-similar-node-groups"]);
+    let found = finding(&input, "not-balanced", &balance).unwrap();
+    let detail = "6846Mi against 7000Mi, 2.2% apart where --memory-difference-ratio allows 1.5%";
+    assert!(found["details"][0].as_str().unwrap().ends_with(detail), "{found}");
+    assert_eq!(found["fix"]["summary"], "start the autoscaler with --memory-difference-ratio=0.03");
+    assert_eq!(finding(&input, "not-balanced", &[&balance[..], &["--memory-difference-ratio=0.03"]].concat()), None);
+}
+
+#[test]
+fn explain_gives_the_way_out_by_the_nearest_miss() {
+    let (labelled, tainted) = ("labels: {pool: batch}", "taints: ['db=x:NoSchedule']");
+    let tag = "the tag k8s.io/cluster-autoscaler/node-template";
+    for (groups, spec, way) in [
+        (group("g", labelled), "nodeSelector: {pool: batch}", format!("g, set {tag}/label/pool to \"batch\"")),
+        (group("g", "max: 0"), "", "g, raise the group's maximum size, and pay".to_owned()),
+        (group("g", tainted), "", "g, tolerate db=x:NoSchedule".to_owned()),
+        (group("g", tainted) + &group("h", ""), "", format!("g, set {tag}/taint/db to \"x:NoSchedule\"")),
+        (group("g", "") + &priority_class("low", -20), "priorityClassName: low", "raise its priority".to_owned()),
+    ] {
+        let input = folder(&[groups, deployment("web", 1, "100m", spec)]);
+        for options in [&[][..], &["--cold"]] {
+            let fix = &input.json("explain", options)["pods"][0]["fix"];
+            assert!(fix.as_str().is_some_and(|fix| fix.contains(&way)), "{fix} for {way}");
+        }
+    }
+    let input = [group("g", labelled), deployment("web", 1, "100m", "nodeSelector: {pool: batch}")];
+    assert!(said(&input, "simulate", &[]).contains("fix: for group g, set the tag"));
 }
 
 #[test]

@@ -3,11 +3,51 @@
 use super::estimate::Estimate;
 use crate::autoscaler::templates::Template;
 use crate::cluster::{ClassId, Cluster};
-use crate::model::labels::HOSTNAME;
-use crate::model::pod::PodClass;
+use crate::model::labels::{HOSTNAME, ZONE};
+use crate::model::pod::{PodClass, Spread};
+use crate::scheduler::{Plugin, Probe};
+use crate::settings::version::Version;
 
 /// None unless the rule that keeps some pods apart costs nodes.
-pub(super) fn why_so_many(cluster: &Cluster, template: &Template, estimate: &Estimate) -> Option<String> {
+pub(super) fn why_so_many(
+    cluster: &Cluster,
+    version: Version,
+    template: &Template,
+    estimate: &Estimate,
+) -> Option<String> {
+    by_node(cluster, template, estimate)
+        .or_else(|| estimate.pods.iter().find_map(|(class, _)| by_zone(cluster, version, *class)))
+}
+
+/// The new nodes of one scale-up share a zone, so a rule over zones multiplies the scale-ups instead.
+fn by_zone(cluster: &Cluster, version: Version, class: ClassId) -> Option<String> {
+    let pod = cluster.spec(class);
+    let (plugin, rule) = match pod.spread.iter().find(|spread| spread.required && spread.term.topology_key != *HOSTNAME)
+    {
+        Some(spread) => (Plugin::PodTopologySpread, spread_words(spread)),
+        None => {
+            let term = pod.anti_affinity.iter().find(|term| term.topology_key != *HOSTNAME)?;
+            (Plugin::InterPodAffinity, format!("anti-affinity over {}", term.topology_key))
+        }
+    };
+    let probe = Probe::new(cluster, class, version);
+    let roomy = cluster
+        .nodes()
+        .find(|state| Plugin::ALL.into_iter().all(|other| probe.passes(other, state) == (other != plugin)))?;
+    let place = match roomy.node.labels.get(*ZONE) {
+        Some(zone) => format!("a node in {zone}"),
+        None => "a node".to_owned(),
+    };
+    Some(format!("{place} has room, but {} is kept apart by its {rule}", cluster.subject_of_class(class).1))
+}
+
+fn spread_words(spread: &Spread) -> String {
+    let domains =
+        if spread.min_domains > 1 { format!(" and minDomains {}", spread.min_domains) } else { String::new() };
+    format!("spread over {} with maxSkew {}{domains}", spread.term.topology_key, spread.max_skew)
+}
+
+fn by_node(cluster: &Cluster, template: &Template, estimate: &Estimate) -> Option<String> {
     let kept_apart =
         estimate.pods.iter().filter_map(|(class, count)| Some((*count, *class, rule(cluster.spec(*class))?)));
     let (_, class, rule) = kept_apart.max_by_key(|(count, ..)| *count)?;
@@ -26,7 +66,7 @@ pub(super) fn why_so_many(cluster: &Cluster, template: &Template, estimate: &Est
 
 fn rule(pod: &PodClass) -> Option<String> {
     if let Some(spread) = pod.spread.iter().find(|spread| spread.required && spread.term.topology_key == *HOSTNAME) {
-        Some(format!("spread over {} with maxSkew {}", spread.term.topology_key, spread.max_skew))
+        Some(spread_words(spread))
     } else if let Some(term) = pod.anti_affinity.first() {
         Some(format!("anti-affinity over {}", term.topology_key))
     } else {

@@ -191,7 +191,7 @@ pub(super) fn decide(
         zone: zoned[winner.group].as_ref().map(|(zone, _)| (winner.group, *zone)),
         pods: winner.estimate.pods.clone(),
         first_pod: waiting.iter().copied().find(|pod| cluster.pod(*pod).class == example),
-        why: match apart::why_so_many(cluster, winner.template, &winner.estimate) {
+        why: match apart::why_so_many(cluster, settings.version, winner.template, &winner.estimate) {
             Some(apart) => format!("{}; {apart}", choice.why),
             None => choice.why,
         },

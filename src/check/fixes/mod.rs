@@ -9,10 +9,10 @@ mod yaml;
 
 pub(super) use self::source::{budget, companions, pod};
 use super::edit::GroupEdit;
-use super::finding::{Fix, Syntax};
+use super::fix::{Fix, Syntax};
 use crate::model::group::{Bootstrap, Format, NodeGroup, Provider};
 use crate::settings::version::{Change, Version};
-use crate::source::{Sym, quote};
+use crate::source::{Origin, Sym, quote};
 
 /// A way to write a group's tags.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,8 +99,12 @@ impl Plan {
     }
 
     /// For a format in which a tag is removed by deleting its lines.
-    fn removals(&self) -> impl Iterator<Item = String> + '_ {
-        self.remove.iter().map(|key| format!("remove the tag \"{key}\""))
+    fn removals<'a>(&'a self, group: &'a NodeGroup) -> impl Iterator<Item = String> + 'a {
+        let removal = move |key: &Sym| {
+            let place = group.tag(key).and_then(|tag| source_line(&tag.origin));
+            format!("remove the tag \"{key}\"{}", place.map(|place| format!(" (from {place})")).unwrap_or_default())
+        };
+        self.remove.iter().map(removal)
     }
 
     /// `add to`, or `set in` where a tag is there already with another value.
@@ -108,15 +112,26 @@ impl Plan {
         if self.set.iter().any(|(key, _)| group.tag(key).is_some()) { "set in" } else { "add to" }
     }
 
-    /// User data is too free in form to write a patch for.
+    /// User data is too free in form to give lines for.
     fn user_data_labels(&self, group: &NodeGroup) -> Option<String> {
         let pairs: Vec<String> = self.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
         let place = match group.machine.bootstrap {
             Some(Bootstrap::Bottlerocket) => "settings.kubernetes.node-labels",
             _ => "the kubelet's --node-labels",
         };
-        (!pairs.is_empty()).then(|| format!("add {} to {place} in the group's user data", pairs.join(",")))
+        if pairs.is_empty() {
+            return None;
+        }
+        let others = group.machine.labels.iter().find_map(|label| source_line(&label.origin));
+        let line = others.map(|line| format!(" ({line})")).unwrap_or_default();
+        Some(format!("add {} to {place} in the group's user data{line}", pairs.join(",")))
     }
+}
+
+/// None in a reply, a plan or a state, which nobody edits.
+fn source_line(origin: &Origin) -> Option<String> {
+    let is_printed = origin.file()?.text.trim_start().starts_with(['{', '[']);
+    if is_printed { None } else { Some(origin.brief()) }
 }
 
 /// What to do, and the text to do it with.

@@ -1,7 +1,8 @@
 //! Edits in words, and what each gives up.
 
-use crate::check::edit::{Change, GroupEdit, PodEdit};
+use crate::check::edit::{Change, DRIFT_OF_ZONES, GroupEdit, PodEdit};
 use crate::check::fix::{Fix, Syntax};
+use crate::check::rules::COST_OF_DISCOVERY;
 use crate::check::words::listed;
 use crate::model::pod::{SAFE_TO_EVICT, SAFE_VOLUMES};
 use crate::model::resources::Resource;
@@ -16,12 +17,14 @@ pub fn of(changes: &[Change]) -> Option<String> {
 
 fn cost(change: Change) -> Option<&'static str> {
     Some(match change {
+        Change::Group(GroupEdit::SetTag { key, .. }) if is_for_discovery(&key) => COST_OF_DISCOVERY,
         Change::Group(GroupEdit::LabelNodes { .. }) => {
             "only new nodes get the label, and any pod that selects it may land there"
         }
         Change::Group(GroupEdit::SetMax { .. }) => "the group can then launch nodes, which are billed",
-        Change::Group(GroupEdit::SuspendAzRebalance) => "the group's zones may drift out of balance",
+        Change::Group(GroupEdit::SuspendAzRebalance) => DRIFT_OF_ZONES,
         Change::Group(GroupEdit::StartupTaintFlag { .. }) => "a node that keeps the taint then counts as unready",
+        Change::Pod(PodEdit::RespellKey { .. } | PodEdit::RespellValue { .. }) => "any running pods are replaced",
         Change::Pod(PodEdit::Tolerate { .. }) => "the pod may then run on any node that this taint sets aside",
         Change::Pod(PodEdit::Request { resource: Resource::Cpu, .. }) => "the pod gets less cpu on a busy node",
         Change::Pod(PodEdit::Request { .. }) => "the pod is evicted sooner if it uses more than it asks for",
@@ -34,6 +37,11 @@ fn cost(change: Change) -> Option<&'static str> {
         },
         _ => return None,
     })
+}
+
+/// Every tag that describes a node or sets an option has this in its key.
+fn is_for_discovery(key: &str) -> bool {
+    !key.contains("node-template")
 }
 
 /// The way out of a finding that no proposal cleared without harm. It has no text, so that nobody pastes it unread.

@@ -8,9 +8,9 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::edit::{Change, GroupEdit, PodEdit, Proposal};
-use super::finding::{Finding, Severity};
+use super::finding::{Finding, Scope, Severity};
 use super::fixes;
-use super::rules::{RULES, Scope};
+use super::rules::{self, RULES};
 use super::words::listed;
 use crate::autoscaler::Autoscaler;
 use crate::cluster::GroupId;
@@ -59,7 +59,14 @@ struct Bench<'a> {
     promised: FxHashSet<usize>,
 }
 
-pub fn offer_fixes(judge: &mut Judge, findings: &mut [Finding]) {
+/// Runs every rule, and tries every fix in memory. The worst findings come first.
+pub fn findings(judge: &mut Judge) -> Vec<Finding> {
+    let mut findings = rules::run(judge);
+    offer_fixes(judge, &mut findings);
+    findings
+}
+
+fn offer_fixes(judge: &mut Judge, findings: &mut [Finding]) {
     let positions =
         judge.workloads.iter().enumerate().map(|(at, workload)| ((workload.kind, workload.id), at)).collect();
     let mut bench = Bench {

@@ -13,7 +13,7 @@ pub use self::state::State;
 use self::state::{Harm, Key, shows};
 use super::edit::{Change, GroupEdit};
 use super::fix::Reach;
-use super::{Finding, run_rules};
+use super::{Finding, rules};
 use crate::input::Edited;
 use crate::judge::Judge;
 use crate::model::group::Tag;
@@ -191,7 +191,7 @@ fn try_together(clusters: &[impl Cluster], candidates: &[Candidate], chosen: &[u
             blamed.extend(own().map(|(at, _)| (at, None)));
             continue;
         };
-        let after = State::of(&judge, &run_rules(&judge));
+        let after = State::of(&judge, &rules::run(&judge));
         let mut promised: FxHashMap<_, Vec<usize>> = FxHashMap::default();
         for (at, candidate) in own() {
             let group = candidate.group.and_then(|name| after.group(name));

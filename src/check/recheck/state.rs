@@ -118,7 +118,8 @@ pub(super) fn shows(group: &Group, edit: GroupEdit) -> bool {
         GroupEdit::SetTag { key, value } => definition.tag(&key).is_some_and(|tag| tag.value == value),
         GroupEdit::RemoveTag { key } => definition.tag(&key).is_none(),
         GroupEdit::LabelNodes { key, value } => group.real[0].labels.get(key) == Some(value),
-        GroupEdit::SetMax { max } => definition.max == max,
+        // A GKE pool may have that many in each of its zones.
+        GroupEdit::SetMax { max } => definition.max >= max,
         GroupEdit::SuspendAzRebalance => definition.az_rebalance_suspended,
         GroupEdit::StartupTaintFlag { .. } => false,
     }
@@ -151,7 +152,7 @@ fn side_effects(old: &Group, new: &Group, asked: &[GroupEdit]) -> Vec<Harm> {
         old.real[0].labels.get(key) == Some(value) || asked.contains(&GroupEdit::LabelNodes { key, value })
     };
     let is_same = was.min == is.min
-        && (was.max == is.max || asked.contains(&GroupEdit::SetMax { max: is.max }))
+        && (was.max == is.max || asked.iter().any(|edit| matches!(edit, GroupEdit::SetMax { .. })))
         && (was.az_rebalance_suspended == is.az_rebalance_suspended || asked.contains(&GroupEdit::SuspendAzRebalance))
         && is
             .stated_labels()

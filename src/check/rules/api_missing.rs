@@ -1,7 +1,7 @@
 //! `api-missing`
 
 use super::watches::watches_devices;
-use super::{Rule, Scope};
+use super::{Rule, Scope, shared};
 use crate::check::{Finding, Severity};
 use crate::judge::Judge;
 use crate::judge::group::GroupNodes;
@@ -58,5 +58,5 @@ fn check(judge: &Judge) -> Option<Finding> {
     let message = format!("autoscaler {version} needs {api}, which a 1.{minor} cluster lacks, so {effect}");
     let finding = Finding::new(&RULE, stated, message)
         .because(format!("Kubernetes serves {api} {served}"), [stated.clone(), cluster.origin.clone()]);
-    Some(finding.advise(format!("run the latest 1.{minor} release of the autoscaler")))
+    Some(finding.advise(format!("run the latest 1.{minor} release of the autoscaler")).costing(shared::COST_OF_VERSION))
 }

@@ -1,7 +1,7 @@
 //! `az-rebalance`
 
 use super::{Rule, Scope};
-use crate::check::edit::{GroupEdit, Proposal};
+use crate::check::edit::{DRIFT_OF_ZONES, GroupEdit, Proposal};
 use crate::check::words::listed;
 use crate::check::{Finding, Severity};
 use crate::judge::Judge;
@@ -67,6 +67,7 @@ fn check(judge: &Judge, workload: &Workload) -> Option<Finding> {
     let finding = Finding::on_workload(&RULE, workload, said)
         .in_group(group)
         .because(text, [pod.annotation_origin(SAFE_TO_EVICT)])
-        .advise(advice);
+        .advise(advice)
+        .costing(DRIFT_OF_ZONES);
     Some(finding.propose(Proposal::group(group.id, [GroupEdit::SuspendAzRebalance])))
 }

@@ -1,6 +1,6 @@
 //! `discovery-matches-nothing`
 
-use super::{Rule, Scope};
+use super::{Rule, Scope, shared};
 use crate::check::{Finding, Severity};
 use crate::judge::Judge;
 use crate::judge::group::GroupNodes;
@@ -75,10 +75,11 @@ fn check(judge: &Judge) -> Option<Finding> {
     let finding =
         Finding::new(&RULE, &flag, "--node-group-auto-discovery matches no group, so nothing scales".to_owned())
             .because(why, [flag.clone(), first.definition().origin.clone()]);
-    Some(match meant(judge) {
+    let finding = match meant(judge) {
         Some((key, tag)) => finding
             .because(format!("no group has {key}, and this one has {}", tag.key), [tag.origin.clone()])
             .advise(format!("in the flag, write {} for {key}", tag.key)),
         None => finding.advise("make the flag name tags that the groups have, or tag the groups that are to scale"),
-    })
+    };
+    Some(finding.costing(shared::COST_OF_DISCOVERY))
 }

@@ -52,7 +52,12 @@ fn check(judge: &Judge, group: &GroupNodes) -> Option<Finding> {
             return None;
         }
         let text = format!("they have no GPU, and their label {key} makes the autoscaler wait for one");
-        return Some(finding.because(text, [real.origin_of(Fact::Label(key))]).advise("remove the label"));
+        return Some(
+            finding
+                .because(text, [real.origin_of(Fact::Label(key))])
+                .advise("remove the label")
+                .costing("pods that select the label no longer fit these nodes"),
+        );
     }
     let daemons = || judge.demands.daemons.iter().map(|class| (*class, judge.cluster().subject_of_class(*class).1));
     match group.provider().gpu_software(group.definition()) {
@@ -62,7 +67,9 @@ fn check(judge: &Judge, group: &GroupNodes) -> Option<Finding> {
                 && !judge.workloads.iter().any(|workload| workload.id.name.contains("gpu-operator")) =>
         {
             let finding = finding.because(format!("its {} has no NVIDIA driver", image.value), [image.origin]);
-            return Some(finding.advise(advice));
+            return Some(
+                finding.advise(advice).costing("another image takes new nodes, so the old ones must be drained"),
+            );
         }
         _ => {}
     }
@@ -85,7 +92,11 @@ fn check(judge: &Judge, group: &GroupNodes) -> Option<Finding> {
     }
     let (id, verdict) = refusals.first()?;
     let finding = shared::with_failures(finding, verdict, &shared::real_node_of(group));
-    Some(finding.advise(format!("make DaemonSet {id} select and tolerate these nodes")))
+    Some(
+        finding
+            .advise(format!("make DaemonSet {id} select and tolerate these nodes"))
+            .costing("its pods restart on every node that it runs on"),
+    )
 }
 
 /// Feature discovery labels GPU nodes after boot, and the plugin's chart selects on those labels.

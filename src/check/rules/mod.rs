@@ -4,6 +4,7 @@ mod api_missing;
 mod autoscaler_has_no_node;
 mod az_rebalance;
 mod blocks_scale_down;
+mod csi_driver_evicted;
 mod daemonset_does_not_fit;
 mod discovery_matches_nothing;
 mod exceeds_max_size;
@@ -43,33 +44,13 @@ mod unschedulable;
 mod version_skew;
 mod watches;
 
-pub(super) use self::malformed_tag::{corrected, is_malformed};
-use super::finding::{Finding, Severity};
+use rayon::prelude::*;
+
+pub(super) use self::shared::COST_OF_DISCOVERY;
+use super::caveats;
+use super::finding::{Finding, Rule, Scope};
 use crate::judge::Judge;
-use crate::judge::group::GroupNodes;
-use crate::judge::workload::Workload;
 use crate::source::{Error, Result};
-
-pub struct Rule {
-    pub id: &'static str,
-    /// Its usual severity. A finding that rests on an estimate, say, has a lower one.
-    pub severity: Severity,
-    pub summary: &'static str,
-    pub help: &'static str,
-    /// An input as a diff: with its `-` lines the rule fires, and with its `+` lines it does not.
-    pub example: &'static str,
-    /// The autoscaler's flags for the example.
-    pub flags: &'static [&'static str],
-    pub(super) scope: Scope,
-}
-
-/// What a rule looks at. A fix is re-checked by running the rules of its group or workload again.
-#[derive(Clone, Copy)]
-pub(super) enum Scope {
-    Workload(fn(&Judge, &Workload) -> Option<Finding>),
-    Group(fn(&Judge, &GroupNodes) -> Option<Finding>),
-    Cluster(fn(&Judge) -> Vec<Finding>),
-}
 
 /// In the order of reports.
 pub static RULES: &[&Rule] = &[
@@ -112,8 +93,26 @@ pub static RULES: &[&Rule] = &[
     &version_skew::RULE,
     &blocks_scale_down::RULE,
     &grace_period_cut::RULE,
+    &csi_driver_evicted::RULE,
     &unknown_value::RULE,
 ];
+
+/// The worst findings come first.
+pub(super) fn run(judge: &Judge) -> Vec<Finding> {
+    let mut findings: Vec<Finding> = Vec::new();
+    for rule in RULES {
+        match rule.scope {
+            Scope::Workload(check) => {
+                findings.par_extend(judge.workloads.par_iter().filter_map(|workload| check(judge, workload)))
+            }
+            Scope::Group(check) => findings.extend(judge.own_groups().filter_map(|group| check(judge, group))),
+            Scope::Cluster(check) => findings.extend(check(judge)),
+        }
+    }
+    let mut findings = caveats::add(judge, findings);
+    findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+    findings
+}
 
 pub fn find(id: &str) -> Result<&'static Rule> {
     RULES.iter().copied().find(|rule| rule.id == id).ok_or_else(|| {

@@ -1,13 +1,15 @@
 //! `no-scale-up`
 
 use super::{Rule, Scope, shared};
+use crate::analysis::advice::Seen;
 use crate::autoscaler::Skip;
+use crate::autoscaler::templates::Source;
 use crate::check::edit::GroupEdit;
 use crate::check::words::place;
-use crate::check::{Finding, Severity, advice, drift};
+use crate::check::{Finding, Severity, drift};
 use crate::cluster::NodeId;
 use crate::judge::fit::{GroupOutcome, PodProbe};
-use crate::judge::group::GroupNodes;
+use crate::judge::group::{GroupNodes, Start};
 use crate::judge::workload::Workload;
 use crate::judge::{Judge, Outcome};
 use crate::model::node::Fact;
@@ -68,7 +70,8 @@ fn check(judge: &Judge, workload: &Workload) -> Option<Finding> {
             .advise("raise its priority, or lower --expendable-pods-priority-cutoff")
             .costing("nodes are then bought and kept for it");
     } else {
-        finding = finding.advise(advice::to_scale_up(judge, group, probe.best_real(group), verdict));
+        let source = if matches!(group.start, Start::Live(_)) { Source::Live } else { Source::Tags };
+        finding = finding.advise(Seen { group, source, skip: group.skip, settings }.to_scale_up(verdict));
     }
     finding = shared::with_failures(finding, verdict, &shared::template_of(group));
     if let Some(skip) = group.skip {

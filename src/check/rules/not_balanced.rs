@@ -92,10 +92,11 @@ fn check(judge: &Judge) -> Vec<Finding> {
         Some(match difference {
             _ if group.is_cold() != twin.is_cold() => finding
                 .note("one template is copied from a live node, and the other is built from tags".to_owned())
-                .advise("give both the same minimum size, or compare them by --balancing-label alone"),
-            Difference::Label(key) if !settings.up.balancing_labels.is_empty() => {
-                finding.advise(format!("give both the label {key} with one value, since --balancing-label names it"))
-            }
+                .advise("give both the same minimum size, or compare them by --balancing-label alone")
+                .costing("a node that is kept is billed; by labels alone, groups of any size share scale-ups"),
+            Difference::Label(key) if !settings.up.balancing_labels.is_empty() => finding
+                .advise(format!("give both the label {key} with one value, since --balancing-label names it"))
+                .costing("only new nodes get the label"),
             Difference::Label(_) => finding
                 .advise(format!("start the autoscaler with {}", flags_to_ignore(judge, own, other).join(" ")))
                 .costing("any groups that differ only in that way then share scale-ups"),
@@ -103,7 +104,9 @@ fn check(judge: &Judge) -> Vec<Finding> {
                 Some(excess) if excess.share < MOST_TOLERABLE => finding
                     .advise(excess.way_out(settings))
                     .costing("any groups that are that close in size then share scale-ups"),
-                _ => finding.advise("give both the same instance type and resource tags"),
+                _ => finding
+                    .advise("give both the same instance type and resource tags")
+                    .costing("another type takes new nodes, so the old ones must be drained"),
             },
         })
     };

@@ -38,7 +38,12 @@ fn check(judge: &Judge, group: &GroupNodes) -> Option<Finding> {
             Finding::on_group(&RULE, group, "has no maximum size, which stops the autoscaler for every group");
         finding.severity = Severity::Error;
         let advice = "give it a cluster-api-autoscaler-node-group-max-size annotation, or remove its minimum";
-        return Some(finding.because(why.to_string(), [definition.origin.clone()]).advise(advice));
+        return Some(
+            finding
+                .because(why.to_string(), [definition.origin.clone()])
+                .advise(advice)
+                .costing("with a maximum the autoscaler resizes the group, and with neither it leaves it alone"),
+        );
     }
     let has_template_tags = definition.tags.iter().any(|tag| tag.key.contains(group.provider().tags().prefix()));
     if definition.exclusion.is_some() || (definition.min == definition.max && !has_template_tags) {
@@ -55,12 +60,14 @@ fn check(judge: &Judge, group: &GroupNodes) -> Option<Finding> {
         .because(why, [definition.origin.clone()]);
     let edits = drift::discovery_tags(judge, group);
     Some(match edits.is_empty() {
-        true => finding.advise(format!(
-            "start the autoscaler with --nodes={}:{}:{}",
-            definition.min,
-            definition.max,
-            definition.cloud_name()
-        )),
+        true => finding
+            .advise(format!(
+                "start the autoscaler with --nodes={}:{}:{}",
+                definition.min,
+                definition.max,
+                definition.cloud_name()
+            ))
+            .costing(shared::COST_OF_DISCOVERY),
         false => shared::with_tag_fix(finding, judge, group, edits),
     })
 }

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Rule, Scope};
-use crate::check::finding::{Fix, Syntax};
+use crate::check::fix::{Fix, Syntax};
 use crate::check::words::listed;
 use crate::check::{Finding, Severity, fixes};
 use crate::cluster::BudgetId;

@@ -53,5 +53,8 @@ fn check(judge: &Judge) -> Option<Finding> {
     for Permission { action, without } in lacking {
         finding = finding.because(format!("without {action}, {without}"), [origin.clone()]).about(action);
     }
-    Some(finding.advise(format!("allow {actions}, unless another policy of its role does")))
+    let finding = finding.advise(format!("allow {actions}, unless another policy of its role does"));
+    Some(
+        finding.costing("whatever holds the role gains those calls, so limit any that writes to this cluster's groups"),
+    )
 }

@@ -38,7 +38,8 @@ fn check(judge: &Judge) -> Vec<Finding> {
         return vec![
             finding("the priority expander ignores its ConfigMap".to_owned())
                 .because(text, [origin.clone()])
-                .advise("write it as in: priorities: \"10: [.*spot.*]\""),
+                .advise("write it as in: priorities: \"10: [.*spot.*]\"")
+                .costing("the priorities then decide which groups grow"),
         ];
     }
     let Some(names) = judge.own_groups().map(|group| names(group.definition())).collect::<Option<Vec<_>>>() else {

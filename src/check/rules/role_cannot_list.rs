@@ -89,5 +89,6 @@ fn check(judge: &Judge) -> Option<Finding> {
     });
     let finding =
         finding.advise(format!("add to the rules of {}: {}", role.name, rules.collect::<Vec<_>>().join(" and ")));
+    let finding = finding.costing("the autoscaler may then read those objects in every namespace");
     Some(if stops { finding } else { finding.at_most(Severity::Warning) })
 }

@@ -16,6 +16,10 @@ use crate::source::Sym;
 /// How many other groups a finding gives a reason for.
 const MOST_OTHERS: usize = 3;
 
+pub const COST_OF_DISCOVERY: &str = "the autoscaler then resizes the group, and drains its underused nodes";
+pub const COST_OF_VERSION: &str =
+    "it restarts and forgets the nodes that it has seen, and its flags and ClusterRole may need changes";
+
 /// Adds each failing clause, with "the node" named as `node`.
 pub fn with_failures(mut finding: Finding, verdict: &Verdict, node: &str) -> Finding {
     for failure in &verdict.failures {

@@ -48,5 +48,10 @@ fn check(_: &Judge, group: &GroupNodes) -> Option<Finding> {
         SizeUnit::MemoryMib => (format!("the maximum of {max} is MiB of memory"), by_resource),
     };
     let finding = Finding::on_group(&RULE, group, "gets fewer nodes than the autoscaler asks for");
-    Some(finding.because(text, [unit.origin.clone()]).advise(advice))
+    Some(
+        finding
+            .because(text, [unit.origin.clone()])
+            .advise(advice)
+            .costing("convert all three sizes in the same change, or the group launches a machine for each old unit"),
+    )
 }

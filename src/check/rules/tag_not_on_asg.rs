@@ -2,7 +2,7 @@
 
 use super::{Rule, Scope, shared};
 use crate::check::edit::GroupEdit;
-use crate::check::{Finding, Severity, drift};
+use crate::check::{Finding, Severity, drift, malformed};
 use crate::judge::Judge;
 use crate::judge::group::GroupNodes;
 use crate::model::group::{Tag, TagPlace, Unknown};
@@ -66,7 +66,7 @@ fn check(judge: &Judge, group: &GroupNodes) -> Option<Finding> {
         finding = finding.at_most(Severity::Note).note(note.to_owned());
     }
     let edits = definition.stray_tags.iter().flat_map(|(_, tag)| match group.provider().tags().parse(tag) {
-        _ if super::is_malformed(group, tag) => super::corrected(group, tag),
+        _ if malformed::is_malformed(group, tag) => drift::corrected(group, tag),
         Meaning::Label(key, value) if drift::rules_out_label(group, key, value) => {
             vec![GroupEdit::RemoveTag { key: tag.key }]
         }

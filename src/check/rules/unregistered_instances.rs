@@ -60,7 +60,8 @@ fn check(judge: &Judge, group: &GroupNodes) -> Option<Finding> {
         Finding::on_group(&RULE, group, said)
             .because(text, [group.definition.origin.clone()])
             .note(note)
-            .advise(advice),
+            .advise(advice)
+            .costing("the instances are billed meanwhile, and a change to their launch template takes new ones"),
     )
 }
 

@@ -1,6 +1,6 @@
 //! `version-skew`
 
-use super::{Rule, Scope};
+use super::{Rule, Scope, shared};
 use crate::check::{Finding, Severity};
 use crate::judge::Judge;
 use crate::settings::version::Version;
@@ -47,5 +47,5 @@ fn check(judge: &Judge) -> Vec<Finding> {
             format!("the autoscaler simulates the scheduler of {version}"),
             [stated.clone(), cluster.origin.clone()],
         );
-    vec![finding.advise(format!("run the latest 1.{minor} release of the autoscaler"))]
+    vec![finding.advise(format!("run the latest 1.{minor} release of the autoscaler")).costing(shared::COST_OF_VERSION)]
 }

@@ -42,6 +42,16 @@ impl<'a> Scope<'a> {
         self.each(path).first().map(|found| found.role)
     }
 
+    /// Where a value is or would be written.
+    fn origin_of(self, path: &str) -> Origin {
+        let start = match path.chars().next() {
+            Some('/') => self.top,
+            Some('^') => self.spec,
+            _ => self.role,
+        };
+        start.origin.keys(path.trim_start_matches(['/', '^', '.']))
+    }
+
     fn first(self, paths: &[String]) -> Option<&'a Tree> {
         paths.iter().find_map(|path| self.get(path))
     }
@@ -121,6 +131,14 @@ fn pod(rule: &RoleRule, scope: Scope<'_>) -> Draft {
         for value in paths.iter().filter_map(|path| scope.get(path)) {
             draft.spec().add(key, value);
         }
+    }
+    // A fix adds a toleration where the list would be.
+    let placed = rule.placement.last().map(|path| format!("{path}.tolerations"));
+    if let Some(path) = rule.copy.get("tolerations").and_then(|paths| paths.first()).or(placed.as_ref())
+        && rule.template.is_empty()
+        && draft.spec().member("tolerations").is_none()
+    {
+        draft.spec().set("tolerations", Tree::list(Vec::new(), &scope.origin_of(path)));
     }
     if let Some(key) = scope.first(&rule.node_label) {
         draft.require_label(key, None);

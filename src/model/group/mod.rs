@@ -184,6 +184,8 @@ pub struct NodeGroup {
     pub provider: Provider,
     pub exclusion: Option<Exclusion>,
     pub origin: Origin,
+    /// In Terraform source, the resource or module call that makes it. `origin` may be an entry of a variable.
+    pub block: Option<Origin>,
     pub min: u32,
     pub max: u32,
     /// The input does not show one of those two.

@@ -4,8 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::markdown::{fenced, text};
-use crate::check::Severity;
-use crate::check::rules::Rule;
+use crate::check::{Rule, Severity};
 use crate::report::human::{Page, Text, Tone};
 use crate::report::json::SCHEMA_VERSION;
 

@@ -3,8 +3,8 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use crate::check::Finding;
-use crate::check::rules::{RULES, Rule};
+use crate::check::rules::RULES;
+use crate::check::{Finding, Rule};
 use crate::report::inert;
 use crate::report::{Context, ledger};
 use crate::source::edit::Patch;

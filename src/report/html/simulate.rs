@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::model::{Card, Document, Entry, History, Lane, Line, Matrix, Row, Step};
+use super::model::{Card, Document, Entry, Fix, History, Lane, Line, Matrix, Row, Step};
 use super::{matrix, stays, templates, verdicts};
 use crate::analysis::explain::{Explainer, PodReport};
 use crate::analysis::simulate::Report;
@@ -243,7 +243,17 @@ fn cards(report: &Report, stuck: &[Stuck]) -> Vec<Card> {
             // The card's colour takes the place of the terminal's tick or cross.
             let tone = heading.head.pieces().next().map_or(Tone::Bad, |(tone, _)| tone);
             let since = stuck.get(&pod.id).and_then(|pods| waiting(pods, report.duration));
-            cards.push(card(tone, "Pending", heading.body, since.into_iter().chain(obstacles(pod)).collect()));
+            let fix = pod.fix.clone().map(|summary| Fix {
+                heading: "fix",
+                summary,
+                text: String::new(),
+                is_diff: false,
+                cost: None,
+            });
+            cards.push(Card {
+                fix,
+                ..card(tone, "Pending", heading.body, since.into_iter().chain(obstacles(pod)).collect())
+            });
         }
     }
     for rows in Page::capture(|page| human::drain::held(page, report.held.iter().collect(), true)) {

@@ -222,6 +222,9 @@ fn details(page: &mut Page, pod: &PodReport, all: bool) {
     if let Some(logged) = &pod.logged {
         page.row(Text::dim("  logged as "), Text::dim(logged));
     }
+    if let Some(fix) = &pod.fix {
+        page.row(Text::new(Tone::Good, "  fix: "), &**fix);
+    }
 }
 
 /// The template's lines and the real node's, as one where they are the same.

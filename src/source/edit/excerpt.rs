@@ -25,7 +25,8 @@ impl Patch {
         let (mut lines, mut headings) = (Vec::<(char, String)>::new(), Vec::new());
         let shown: Vec<&Splice> = self.splices.iter().filter(|splice| !self.is_layout(splice)).collect();
         let is_close = |a: &&Splice, b: &&Splice| {
-            !self.is_whole_lines(a) && !self.is_whole_lines(b) && is_quotable(&text[a.range.end..b.range.start])
+            let is_apart = |splice: &Splice| self.is_whole_lines(splice) || splice.is_in_text;
+            !is_apart(a) && !is_apart(b) && is_quotable(&text[a.range.end..b.range.start])
         };
         let mut runs: Vec<&[&Splice]> = shown.chunk_by(is_close).collect();
         // A map's own new entries come before those of a map inside it, so that each stands under its heading.
@@ -43,7 +44,9 @@ impl Patch {
             let mut new = first.text.clone();
             run.windows(2).for_each(|pair| new.extend([&text[pair[0].range.end..pair[1].range.start], &pair[1].text]));
             let mut old = text[range.clone()].to_owned();
-            if is_whole_lines {
+            if first.is_in_text {
+                (old, new) = (format!("…{old}…"), format!("…{new}…"));
+            } else if is_whole_lines {
                 old = old.lines().map(without_comment).collect::<Vec<_>>().join("\n");
             } else {
                 let before = &text[line_start(text, range.start)..range.start];
@@ -111,6 +114,10 @@ pub fn snippet(edits: &[Edit]) -> String {
             lines.push(
                 spot.key().map_or_else(|| value::item(value, style), |key| value::entry(key.into(), value, style)),
             );
+        }
+        if let Some((word, texts)) = &changes.following {
+            let text: String = texts.iter().map(|text| text.as_str()).collect();
+            lines.push(format!("# after {word} in the text on line {}, put: {text}", spot.line()));
         }
         for at in &changes.removed {
             let node = &spot.outline.nodes[*at];

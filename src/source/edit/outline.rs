@@ -108,7 +108,11 @@ pub(super) fn of_document(root: &Root) -> Option<Arc<Outline>> {
     }
 }
 
-pub(super) fn of_hcl(file: &File) -> Option<Arc<Outline>> {
+/// In either of Terraform's syntaxes.
+pub(super) fn of_terraform(file: &File) -> Option<Arc<Outline>> {
+    if [".tf.json", ".tofu.json", ".tfvars.json"].iter().any(|end| file.name.ends_with(end)) {
+        return file.outlines.get(0, || yaml::outline(&file.text, 0..file.text.len(), Language::Json));
+    }
     let extension = Path::new(&file.name).extension()?;
     if !["tf", "tofu", "tfvars", "hcl"].iter().any(|known| extension == *known) {
         return None;

@@ -121,7 +121,7 @@ impl Patch {
                 Some((splice, start)) => splice.text.replace_range(range.start - start..range.end - start, &text),
                 None if was_aligned => {
                     let start = range.start.saturating_add_signed(-shift);
-                    added.push(Splice { range: start..start + range.len(), text, heading: None });
+                    added.push(Splice { range: start..start + range.len(), text, heading: None, is_in_text: false });
                 }
                 None => {}
             }

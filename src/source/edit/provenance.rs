@@ -41,10 +41,16 @@ impl Spot {
 }
 
 fn of_file(file: &File) -> Provenance {
-    let mut header = file.text.lines().take_while(|line| line.trim().is_empty() || line.starts_with(['#', '/', '-']));
+    // Terraform's JSON has its comments under the key `//`.
+    let is_comment = |line: &str| line.starts_with(['#', '/', '-']) || line.trim_start().starts_with("\"//\"");
+    let mut header = file.text.lines().take_while(|line| matches!(line.trim(), "" | "{") || is_comment(line));
     let is_mark = |line: &str| GENERATED_MARKS.iter().any(|mark| line.to_lowercase().contains(mark));
     let is_helm = |start: &str| file.text.starts_with(start) || file.text.contains(&format!("\n{start}"));
-    if header.any(is_mark) || is_helm("---\n# Source: ") || is_helm("---\r\n# Source: ") {
+    if header.any(is_mark)
+        || file.name.ends_with("cdk.tf.json")
+        || is_helm("---\n# Source: ")
+        || is_helm("---\r\n# Source: ")
+    {
         return Provenance::Rendered;
     }
     match Path::new(&file.name).canonicalize() {

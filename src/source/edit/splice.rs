@@ -13,6 +13,8 @@ pub struct Splice {
     pub text: String,
     /// Where the map, list or block that it changes starts, key and all.
     pub(super) heading: Option<usize>,
+    /// It lies in a string, such as user data, whose other words may be secret.
+    pub(super) is_in_text: bool,
 }
 
 /// All that is done to the entries of one map, list or block, or to one value.
@@ -23,6 +25,8 @@ pub(super) struct Changes {
     pub removed: Vec<usize>,
     pub inserted: Vec<(Sym, Value)>,
     pub pushed: Vec<Value>,
+    /// A word in a string, and what is put after it.
+    pub following: Option<(Sym, Vec<Sym>)>,
 }
 
 impl Changes {
@@ -37,6 +41,12 @@ impl Changes {
             (Action::Insert(key, value), _) => value::merge_entry(&mut self.inserted, *key, value),
             (Action::Push(value), _) if self.pushed.contains(value) => {}
             (Action::Push(value), _) => self.pushed.push(value.clone()),
+            (Action::Follow(word, text), _) => {
+                let (_, texts) = self.following.get_or_insert((*word, Vec::new()));
+                if !texts.contains(text) {
+                    texts.push(*text);
+                }
+            }
         }
     }
 
@@ -56,6 +66,10 @@ pub(super) fn of(spot: &Spot, changes: &Changes) -> Option<Vec<Splice>> {
     }
     if let Some(value) = &changes.replacement {
         splicer.replace(value)?;
+    } else if let Some((word, texts)) = &changes.following {
+        let start = spot.node().span.start + spot.text().find(word.as_str())?;
+        let text = [word].into_iter().chain(texts).map(|text| text.as_str()).collect();
+        splicer.splices.push(Splice { range: start..start + word.len(), text, heading: None, is_in_text: true });
     } else if !changes.removed.is_empty() || !changes.inserted.is_empty() || !changes.pushed.is_empty() {
         splicer.change_entries(changes)?;
     }
@@ -85,7 +99,7 @@ impl Splicer<'_> {
         let next = self.text[range.start..].find('\n').map(|length| range.start + length);
         let is_crlf = next.or_else(|| self.text.rfind('\n')).is_some_and(|at| self.text[..at].ends_with('\r'));
         let text = if is_crlf { text.replace('\n', "\r\n") } else { text.to_owned() };
-        self.splices.push(Splice { range, text, heading: self.heading });
+        self.splices.push(Splice { range, text, heading: self.heading, is_in_text: false });
     }
 
     fn heading_of(&self, at: usize) -> Option<usize> {

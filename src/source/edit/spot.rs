@@ -33,6 +33,8 @@ pub(super) enum Action {
     Remove,
     Insert(Sym, Value),
     Push(Value),
+    /// Puts text after a word in a string.
+    Follow(Sym, Sym),
 }
 
 impl Spot {
@@ -56,7 +58,7 @@ impl Spot {
         let (root, steps) = origin.parts();
         let (root, file) = (root?, root?.file.clone());
         if root.syntax == Syntax::Text {
-            let outline = outline::of_hcl(&file)?;
+            let outline = outline::of_terraform(&file)?;
             let holds =
                 |at: &usize| outline.entry(*at).start <= root.range.start && root.range.end <= outline.entry(*at).end;
             let at = (0..outline.nodes.len()).rev().find(holds)?;
@@ -129,6 +131,10 @@ impl Spot {
         self.node().kind == Kind::Body
     }
 
+    pub fn is_json(&self) -> bool {
+        self.outline.language == Language::Json
+    }
+
     pub fn line(&self) -> usize {
         self.file.line_of(self.outline.entry(self.at).start)
     }
@@ -179,6 +185,15 @@ impl Spot {
 
     pub fn remove(&self) -> Edit {
         self.edit(Action::Remove)
+    }
+
+    /// Writes `text`, unescaped, into a string or a template. None unless the word is there just once.
+    pub fn insert_after(&self, word: &str, text: &str) -> Option<Edit> {
+        let is_text = matches!(self.node().kind, Kind::Scalar(_) | Kind::Other);
+        if !is_text || self.text().matches(word).count() != 1 {
+            return None;
+        }
+        Some(self.edit(Action::Follow(word.into(), text.into())))
     }
 
     /// Turns an alias into a map that merges it and has one more entry, which the anchor's other users do not get.

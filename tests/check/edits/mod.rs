@@ -2,6 +2,7 @@
 
 mod property;
 mod terraform;
+mod terraform_property;
 
 use serde_json::Value;
 
@@ -212,4 +213,21 @@ fn diff_re_checks_its_fixes_too() {
         Folder::with(&[("in.yaml", GROUP)]),
     );
     assert_eq!(new.json("diff", &["--before", old.path()])["findings"][0]["fix"]["rechecked"], true);
+}
+
+#[test]
+fn a_toleration_goes_where_the_operator_reads_it() {
+    let group = format!("{GROUP}taints: ['db=x:NoSchedule']\ntags: {{label/team: data, taint/db: 'x:NoSchedule'}}\n");
+    for (api, kind, spec, list) in [
+        ("postgresql.cnpg.io/v1", "Cluster", "{instances: 1}", "/affinity/tolerations"),
+        ("kafka.strimzi.io/v1beta2", "Kafka", "{kafka: {replicas: 1}}", "/kafka/template/pod/tolerations"),
+        ("monitoring.coreos.com/v1", "Prometheus", "{replicas: 1}", "/tolerations"),
+        ("sparkoperator.k8s.io/v1beta2", "SparkApplication", "{driver: {cores: 1}}", "/driver/tolerations"),
+    ] {
+        let resource = format!("apiVersion: {api}\nkind: {kind}\nmetadata: {{name: app}}\nspec: {spec}\n");
+        let folder = Folder::with(&[("group.yaml", &group), ("app.yaml", &resource)]);
+        folder.run("check", &["--fix=all"]);
+        let edited: Value = serde_saphyr::from_str(&text(&folder, "app.yaml")).unwrap();
+        assert_eq!(edited["spec"].pointer(&format!("{list}/0/key")), Some(&"db".into()), "{edited}");
+    }
 }

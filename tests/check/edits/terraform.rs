@@ -3,10 +3,10 @@
 use super::{TEAM, first_fix, text};
 use crate::support::Folder;
 
-const ENABLED: &str = "k8s.io/cluster-autoscaler/enabled";
+pub(super) const ENABLED: &str = "k8s.io/cluster-autoscaler/enabled";
 
 /// An ASG whose nodes get these labels, with these lines for its tags.
-fn asg(labels: &str, tags: &str) -> String {
+pub(super) fn asg(labels: &str, tags: &str) -> String {
     format!(
         r#"resource "aws_launch_template" "data" {{
   instance_type = "m5.large"
@@ -31,24 +31,28 @@ resource "aws_autoscaling_group" "data" {{
     )
 }
 
-fn block(key: &str, value: &str) -> String {
+pub(super) fn block(key: &str, value: &str) -> String {
     format!(
         "\n  tag {{\n    key                 = \"{key}\"\n    value               = \"{value}\"\n    \
          propagate_at_launch = false\n  }}\n"
     )
 }
 
-fn dynamic(each: &str, key: &str, value: &str) -> String {
+pub(super) fn dynamic(each: &str, key: &str, value: &str) -> String {
     format!(
         "\n  dynamic \"tag\" {{\n    for_each = {each}\n    content {{\n      key                 = {key}\n      \
          value               = {value}\n      propagate_at_launch = false\n    }}\n  }}\n"
     )
 }
 
-/// The files after `--fix`, which must have left nothing to report.
 fn fixed(files: &[(&str, &str)]) -> Vec<String> {
+    fixed_by("--fix", files)
+}
+
+/// The files after the fixes, which must have left nothing to report.
+fn fixed_by(flag: &str, files: &[(&str, &str)]) -> Vec<String> {
     let folder = Folder::with(files);
-    let run = folder.run("check", &["--fix"]);
+    let run = folder.run("check", &[flag]);
     assert_eq!(folder.run("check", &["--fail-on", "warning"]).status, 0, "{}{}", run.out, run.err);
     files.iter().map(|(name, _)| text(&folder, name)).collect()
 }
@@ -111,4 +115,108 @@ fn a_computed_tag_is_not_repeated_with_another_value() {
     let folder = Folder::with(&[("main.tf", &main)]);
     folder.run("check", &["--fix=all"]);
     assert_eq!(text(&folder, "main.tf"), main);
+}
+
+const DB: &str = r#"{
+  db = {
+    min_size       = 0
+    max_size       = 3
+    instance_types = ["m5.large"]
+    taints         = [{ key = "db", value = "x", effect = "NO_SCHEDULE" }]
+  }
+}
+"#;
+
+fn eks(version: &str, arguments: &str) -> String {
+    format!(
+        "module \"eks\" {{\n  source  = \"terraform-aws-modules/eks/aws\"\n  version = \"{version}\"\n\n  \
+         cluster_name    = \"c\"\n  cluster_version = \"1.29\"\n\n  {arguments}\n}}\n"
+    )
+}
+
+#[test]
+fn a_tag_resource_goes_beside_the_call_and_uses_its_outputs() {
+    let main = format!("variable \"groups\" {{}}\n\n{}", eks("20.8.0", "eks_managed_node_groups = var.groups"));
+    let variables = format!("groups = {DB}");
+    let files = fixed(&[("main.tf", &main), ("terraform.tfvars", &variables)]);
+    assert!(files[0].contains("module.eks.eks_managed_node_groups[\"db\"].node_group_autoscaling_group_names[0]"));
+    assert_eq!(files[1], variables);
+    let old = eks("17.24.0", &format!("node_groups = {}", DB.replace("_size    ", "_capacity")));
+    assert!(fixed(&[("main.tf", &old)])[0].contains("module.eks.node_groups[\"db\"].resources[0].autoscaling_groups"));
+}
+
+#[test]
+fn a_terragrunt_unit_is_edited_in_its_inputs_and_is_given_no_resource() {
+    let unit =
+        |source: &str, inputs: &str| format!("terraform {{\n  source = \"{source}\"\n}}\n\ninputs = {{\n{inputs}}}\n");
+    let module =
+        format!("variable \"tags\" {{}}\n\n{}", asg("team=data", &dynamic("var.tags", "tag.key", "tag.value")));
+    let local = unit("../pool", &format!("  tags = {{ \"{ENABLED}\" = \"true\" }}\n"));
+    let files = fixed(&[("pool/main.tf", &module), ("live/terragrunt.hcl", &local)]);
+    assert_eq!(files, [module, local.replace("\"true\"", &format!("\"true\", \"{TEAM}\" = \"data\""))]);
+
+    let published = |groups: &str| {
+        let inputs = format!("cluster_name = \"c\"\ncluster_version = \"1.29\"\n{groups}");
+        unit("tfr:///terraform-aws-modules/eks/aws?version=20.8.0", &inputs)
+    };
+    let own = "self_managed_node_groups = {\n  data = {\n    min_size = 0\n    instance_type = \"m5.large\"\n    \
+               bootstrap_extra_args = \"--kubelet-extra-args '--node-labels=team=data'\"\n  }\n}\n";
+    assert!(fixed(&[("terragrunt.hcl", &published(own))])[0].contains("    autoscaling_group_tags = {\n"));
+    let fix = first_fix(&Folder::with(&[("terragrunt.hcl", &published(&format!("eks_managed_node_groups = {DB}")))]));
+    assert_eq!(fix["summary"], "add in a .tf file beside the unit's terragrunt.hcl");
+    assert!(fix["text"].as_str().unwrap().contains("= module.eks_managed_node_group[\"db\"].node_group_"), "{fix}");
+}
+
+#[test]
+fn a_label_joins_the_user_data_and_the_report_quotes_none_of_the_rest() {
+    let main = asg("team=data", &(block(ENABLED, "true") + &block(TEAM, "data")));
+    let main = main.replace("m5.large", "g4dn.xlarge").replace("/etc/eks", "PIN=hunter2 /etc/eks");
+    let fix = first_fix(&Folder::with(&[("main.tf", &main)]));
+    assert!(fix["appliedBy"] == "--fix=all" && !fix.to_string().contains("hunter2"), "{fix}");
+    let files = fixed_by("--fix=all", &[("main.tf", &main)]);
+    assert!(files[0].contains("'--node-labels=k8s.amazonaws.com/accelerator=nvidia-tesla-t4,team=data'"), "{files:?}");
+}
+
+#[test]
+fn json_is_edited_unless_a_tool_wrote_it() {
+    let enabled = format!(r#"{{"key": "{ENABLED}", "value": "true", "propagate_at_launch": false}}"#);
+    let main = |tags: &str| {
+        format!(
+            r#"{{"resource": {{
+  "aws_launch_template": {{"data": {{"instance_type": "m5.large",
+    "user_data": "${{base64encode(\"/etc/eks/bootstrap.sh c --kubelet-extra-args '--node-labels=team=data'\")}}"}}}},
+  "aws_autoscaling_group": {{"data": {{"name": "data", "min_size": 0, "max_size": 3,
+    "launch_template": {{"id": "${{aws_launch_template.data.id}}"}}, "tag": [{tags}]}}}}
+}}}}"#
+        )
+    };
+    let team = enabled.replace(ENABLED, TEAM).replace("true", "data");
+    assert_eq!(fixed(&[("main.tf.json", &main(&enabled))])[0], main(&format!("{enabled}, {team}")));
+    assert_eq!(first_fix(&Folder::with(&[("cdk.tf.json", &main(&enabled))]))["rechecked"], false);
+}
+
+pub(super) fn aks_pool(arguments: &str) -> String {
+    format!(
+        "resource \"azurerm_kubernetes_cluster_node_pool\" \"data\" {{\n  name    = \"data\"\n  \
+         vm_size = \"Standard_D2s_v3\"\n\n{arguments}}}\n"
+    )
+}
+
+#[test]
+fn the_pools_of_aks_and_gke_are_edited() {
+    let tagged = |more: &str| {
+        aks_pool(&format!(
+            "  node_labels = {{ team = \"data\" }}\n  tags        = {{ min = \"0\", max = \"3\"{more} }}\n"
+        ))
+    };
+    let team = ", \"k8s.io_cluster-autoscaler_node-template_label_team\" = \"data\"";
+    assert_eq!(fixed(&[("main.tf", &tagged(""))])[0], tagged(team));
+
+    let aks = aks_pool("  auto_scaling_enabled = true\n  min_count            = 0\n  max_count            = MAX\n");
+    let gke = "resource \"google_container_node_pool\" \"data\" {\n  name           = \"data\"\n  \
+               node_locations = [\"us-east1-b\", \"us-east1-c\"]\n\n  autoscaling {\n    min_node_count = 0\n    \
+               max_node_count = MAX\n  }\n}\n";
+    for pool in [&aks, gke] {
+        assert_eq!(fixed_by("--fix=all", &[("main.tf", &pool.replace("MAX", "0"))])[0], pool.replace("MAX", "1"));
+    }
 }

@@ -29,6 +29,9 @@ pub(super) fn group(fix: Fix, group: &NodeGroup, edits: &[GroupEdit]) -> Fix {
             fix.ways = terraform::ways(group, &plan).into_iter().filter(|way| is_written(way)).collect();
             fix
         }
+        Format::TerraformAzure | Format::TerraformGke => {
+            Fix { ways: terraform::ways(group, &plan).into_iter().filter(|way| is_written(way)).collect(), ..fix }
+        }
         _ => fix,
     };
     // A flag is in none of these files, and half a fix is none.

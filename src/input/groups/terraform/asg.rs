@@ -55,6 +55,7 @@ pub fn named<'a>(scope: &Scope<'a>, resource: &'a Instance, name: Option<Sym>, f
         address: Some(address),
         format: scope.eks_module(&resource.address).map_or(format, Format::TerraformEksModule),
         origin: scope.value(resource).origin(),
+        block: resource.block(),
         ..NodeGroup::default()
     }
 }

@@ -46,6 +46,12 @@ impl Instance {
         self.values[key].as_str().filter(|text| !text.is_empty())
     }
 
+    /// The resource or the module call in the user's source that makes it.
+    pub fn block(&self) -> Option<Origin> {
+        let Place { file, span } = self.written.as_ref()?.block.clone()?;
+        Some(Origin::text(&file, span))
+    }
+
     /// Whether the plan creates or replaces it.
     pub fn is_new(&self) -> bool {
         self.unknown["id"] == true

@@ -10,6 +10,8 @@ use crate::source::Place;
 #[derive(Clone, Default)]
 pub struct Written {
     pub place: Option<Place>,
+    /// For a whole resource: the block that makes it.
+    pub block: Option<Place>,
     pub partial: Option<Partial>,
     pub items: Vec<Written>,
     pub members: BTreeMap<String, Written>,

@@ -46,7 +46,8 @@ impl<'a> Converter<'a> {
         if !resource.is_data {
             members.push(("id", Value::UNKNOWN));
         }
-        let (values, unknown, written) = self.convert(&Value::object(members).at(resource.place.clone()));
+        let (values, unknown, mut written) = self.convert(&Value::object(members).at(resource.place.clone()));
+        written.block = resource.written_block();
         let address = Address::parse(&resource.address)?;
         Some(Instance { address, values, unknown, origin: root.clone(), written: Some(written) })
     }
