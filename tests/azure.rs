@@ -196,3 +196,58 @@ fn the_autoscaler_that_aks_runs_never_lacks_an_api() {
     let old = cluster(&[pool("work", json!({"orchestratorVersion": "1.32.7"}))]);
     assert_eq!(rules(&[old], &["--ca-version", "1.36"]), json!(["version-skew"]));
 }
+
+#[test]
+fn a_kubelet_or_system_setting_is_a_gap_unless_it_is_known_to_change_no_verdict() {
+    let gaps = |more: Value| column(&folder(&[cluster(&[pool("p", more)])]).json("check", &[])["gaps"], "message");
+    let tuned = json!({
+        "kubeletConfig": {"cpuManagerPolicy": "static", "podMaxPids": 99, "topologyManagerPolicy": null},
+        "linuxOsConfig": {"swapFileSizeMb": 1500, "sysctls": {"vmMaxMapCount": 262144}},
+    });
+    assert_eq!(gaps(tuned), json!([]));
+    for (more, name) in [
+        (json!({"kubeletConfig": {"kubeReserved": {"memoryMb": 500}}}), "kubeReserved"),
+        (json!({"kubeletConfig": {"topologyManagerPolicy": "restricted"}}), "topology manager"),
+        (json!({"nodeInitializationTaints": ["a=b:NoSchedule"]}), "initialization taint"),
+    ] {
+        assert!(gaps(more).to_string().contains(name), "{name}");
+    }
+}
+
+/// The causes that `replay` finds in a log whose pod selects `team=data`.
+fn causes(groups: Value, lines: &[&str]) -> Value {
+    let line = |(minute, message): (usize, &&str)| format!("E0102 10:{minute:02}:00.000000 1 a.go:1] {message}\n");
+    let start = ["Starting main loop", "Pod default/app-5d66d47db9-r7xk4 is unschedulable"];
+    let folder = folder(&[groups, app(json!({"team": "data"}))]);
+    folder.write("ca.log", start.iter().chain(lines).enumerate().map(line).collect::<String>());
+    folder.json("replay", &["--now", "2026-01-02T12:00:00Z"])["causes"].clone()
+}
+
+#[test]
+fn replay_spells_a_missing_tag_as_azure_does() {
+    let group =
+        json!({"kind": "NodeGroup", "name": "data", "instanceType": "Standard_D4s_v5", "labels": {"team": "data"}});
+    let refused = "Pod default/app-5d66d47db9-r7xk4 can't be scheduled on data, predicate checking error: x; \
+                   predicateName=NodeAffinity; reasons: x; debugInfo=";
+    let found = causes(group, &[refused, "No expansion options"]);
+    assert_eq!(column(&found, "kind"), json!(["missing-tag"]));
+    assert!(found.to_string().contains(&format!("{TAG}label_team")), "{found}");
+}
+
+#[test]
+fn replay_ties_a_scale_sets_failed_launch_to_its_pool() {
+    let error = "Code=\"OperationNotAllowed\" Message=\"it results in exceeding approved Cores quota\"";
+    for failure in [
+        format!(
+            "virtualMachineScaleSetsClient.CreateOrUpdate for scale set \"aks-data-12345678-vmss\" failed: {error}"
+        ),
+        format!(
+            "Failed to update the capacity for vmss aks-data-12345678-vmss with error {error}, invalidate the cache"
+        ),
+    ] {
+        let pools = cluster(&[pool("data", json!({"nodeLabels": {"team": "data"}}))]);
+        let found = causes(pools, &["Final scale-up plan: [{aks-data-12345678-vmss 0->1 (max: 5)}]", &failure]);
+        assert_eq!(found[0]["groups"], json!(["data"]), "{found}");
+        assert!(found[0]["fixes"].to_string().contains("quota"), "{found}");
+    }
+}

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Folder, column};
 
+const CAPACITY: &str = "capacity.cluster-autoscaler.kubernetes.io/";
 const SIZE: &str = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-";
 
 fn deployment(name: &str, cluster: &str, annotations: &[(&str, &str)]) -> Value {
@@ -54,4 +55,26 @@ fn a_taint_needs_a_qualified_name_and_a_label_value() {
     let input = [deployment("a", "prod", &[("capacity.cluster-autoscaler.kubernetes.io/taints", list)])];
     let report = folder(&input).json("templates", &[]);
     assert_eq!(column(&report["groups"][0]["template"]["taints"], "key"), json!(["x.io/good"]));
+}
+
+#[test]
+fn a_dra_driver_may_publish_gpus_that_no_resource_names() {
+    let outcome = |more: &[(&str, &str)]| {
+        let capacity = [("cpu", "4"), ("memory", "16Gi")].iter().chain(more);
+        let keys: Vec<_> = capacity.map(|(key, value)| (format!("{CAPACITY}{key}"), *value)).collect();
+        let mut group = deployment("g", "c", &keys.iter().map(|(key, value)| (&**key, *value)).collect::<Vec<_>>());
+        let typed = json!({"apiVersion": "infrastructure.cluster.x-k8s.io/v1beta2", "kind": "AWSMachineTemplate",
+            "metadata": {"name": "t", "namespace": "fleet", "uid": "1"},
+            "spec": {"template": {"spec": {"instanceType": "m5.xlarge"}}}});
+        group["spec"]["template"] = json!({"spec": {"infrastructureRef": {"kind": "AWSMachineTemplate", "name": "t"}}});
+        let request = json!({"name": "g", "exactly": {"deviceClassName": "gpu.nvidia.com"}});
+        let claim = json!({"apiVersion": "resource.k8s.io/v1", "kind": "ResourceClaimTemplate",
+            "metadata": {"name": "gpu"}, "spec": {"spec": {"devices": {"requests": [request]}}}});
+        let claims = json!([{"name": "gpu", "resourceClaimTemplateName": "gpu"}]);
+        let pod = json!({"kind": "Pod", "metadata": {"name": "p"},
+            "spec": {"containers": [{"name": "c"}], "resourceClaims": claims}});
+        folder(&[group, typed, claim, pod]).json("explain", &[])["pods"][0]["outcome"].clone()
+    };
+    assert_eq!(outcome(&[]), "unschedulable");
+    assert_eq!(outcome(&[("dra-driver", "gpu.nvidia.com"), ("gpu-count", "2")]), "unknown");
 }

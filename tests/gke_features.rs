@@ -103,3 +103,30 @@ fn replicas_that_repel_each_other_get_a_node_in_each_zone() {
     );
     assert_eq!((rules(&input), nodes_bought(&input)), (json!([]), json!(3)));
 }
+
+#[test]
+fn terraforms_source_shows_auto_provisioning_and_fargate() {
+    let errors = |more: &str, other: &str| {
+        let source = format!(
+            r#"resource "google_container_cluster" "c" {{
+              name = "c"
+              location = "us-east1-b"
+              initial_node_count = 1
+              {more}
+            }}
+            {other}"#
+        );
+        let folder = Folder::with(&[("main.tf", &source), ("app.json", &app(json!({})).to_string())]);
+        folder.run("check", &[]).status
+    };
+    let fargate = "resource \"aws_eks_fargate_profile\" \"f\" {\n selector { namespace = \"default\" }\n}";
+    assert_eq!([errors("", ""), errors("cluster_autoscaling { enabled = false }", "")], [1, 1]);
+    assert_eq!([errors("cluster_autoscaling { enabled = true }", ""), errors("", fargate)], [0, 0]);
+}
+
+#[test]
+fn a_windows_pool_of_a_known_type_does_not_ask_for_that_type() {
+    let windows = pool("n2-standard-4", json!({"imageType": "WINDOWS_LTSC_CONTAINERD"}));
+    let report = folder(&[windows, app(json!({"nodeSelector": {"kubernetes.io/os": "windows"}}))]).json("check", &[]);
+    assert_eq!(column(&report["gaps"], "cause"), json!(["node-fact"]));
+}

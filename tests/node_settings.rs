@@ -267,6 +267,42 @@ fn eksctl_passes_on_the_bottlerocket_settings_that_the_group_does_not_replace() 
     assert_eq!(facts("maxPodsPerNode: 9, taints: {top: NoSchedule}"), json!([9, 1500, ["top"], null]));
 }
 
+const POD_ENI: &str = "addons: [{name: vpc-cni, configurationValues: 'env: {ENABLE_POD_ENI: \"true\"}'}]";
+
+#[test]
+fn a_kops_hook_leaves_open_only_what_it_names_on_the_nodes_that_it_runs_on() {
+    let unknown = |hook: &str| group(&[&kops("1.36.0", &format!("hooks: [{hook}]"), "")])["unknown"].clone();
+    assert!(rows(&unknown("{manifest: 'ExecStart=kubectl label node a=b'}")).contains(&json!("labels")));
+    for harmless in ["{manifest: 'ExecStart=true'}", "{roles: [Master], manifest: 'kubectl label'}"] {
+        assert_eq!(unknown(harmless), json!([]), "{harmless}");
+    }
+}
+
+#[test]
+fn the_kubelet_refuses_a_label_that_is_not_valid_but_a_placeholder_is_not_one() {
+    let count = |label: &str| {
+        findings("kubelet-refuses-label", &[&booting(&node_config(&format!("{{flags: ['--node-labels={label}']}}")))])
+            .len()
+    };
+    assert_eq!(["owner=me@example.com", "team=a/b", "a/b/c=d"].map(count), [1; 3]);
+    assert_eq!(["owner=me", "spot=", "team=${TEAM}", "team=__TEAM__", "team={{team}}"].map(count), [0; 5]);
+}
+
+#[test]
+fn a_group_that_launches_nothing_or_whose_kubelet_exits_gets_no_node_in_a_simulation() {
+    for fields in ["labels: {kubernetes.io/role: a}", "asgSuspendProcesses: [Launch]"] {
+        let run = report("simulate", &[&eksctl("nodeGroups", fields), &app("")], &["--until", "16m"]);
+        let kinds = column(&run["events"], "kind");
+        let happened =
+            ["launch-failed", "scale-up-failed", "node-ready"].map(|kind| rows(&kinds).contains(&json!(kind)));
+        assert_eq!(
+            (happened, &run["pendingPods"], &run["gaps"]),
+            ([true, true, false], &json!(1), &json!([])),
+            "{fields}"
+        );
+    }
+}
+
 #[test]
 fn a_setting_that_is_not_modelled_is_named() {
     let sharing =
@@ -278,6 +314,11 @@ fn a_setting_that_is_not_modelled_is_named() {
         (asg(json!({}), json!({"CpuOptions": {"ThreadsPerCore": 1}})), "cpu option"),
         (eksctl("nodeGroups", "enclaveEnabled: true"), "enclave"),
         (kops("1.36.0", "sysctlParameters: [vm.nr_hugepages=512]", ""), "huge pages"),
+        (kops("1.36.0", "", "additionalUserData: [{content: 'sysctl vm.nr_hugepages=9'}]"), "huge pages"),
+        (kops("1.36.0", "hooks: [{execContainer: {image: setup}}]", ""), "hook"),
+        (booting(&node_config("{config: {topologyManagerPolicy: single-numa-node}}")), "topology manager"),
+        (asg(json!({"WarmPoolConfiguration": {"MinSize": 1}}), json!({})), "warm pool"),
+        (eksctl("managedNodeGroups", "") + POD_ENI, "ENABLE_POD_ENI"),
     ] {
         let found = findings("unknown-value", &[&input]);
         let message = found.first().unwrap_or_else(|| panic!("{input}"))["message"].as_str().unwrap();

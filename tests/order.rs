@@ -47,6 +47,43 @@ fn the_order_of_the_input_changes_no_decision() {
     }
 }
 
+/// Groups with and without nodes in the input, unlike nodes, and workloads that come, compete and go.
+fn story(rng: &mut Rng) -> Vec<String> {
+    let mut documents = documents(rng);
+    for (name, min) in [("d", 0), ("e", 1), ("f", 2)] {
+        documents.push(group(name, &format!("min: {min}, size: {}, max: 6", rng.u32(0..3))));
+    }
+    documents.push(node("large", "a").replace("cpu: 2", "cpu: 4"));
+    documents.push(priority_class("high", 100));
+    documents.push(deployment("urgent", rng.u32(1..4), "1500m", "priorityClassName: high"));
+    let events = "{at: 0s, stockOut: {group: b}}, {at: 0s, neverJoin: {group: d}}, \
+                  {at: 20m, scale: {workload: new0, replicas: 0}}, {at: 20m, scale: {workload: new1, replicas: 1}}";
+    documents.push(scenario(&format!("events: [{events}]")));
+    documents
+}
+
+#[test]
+fn the_order_of_the_input_changes_nothing_that_happens_in_a_whole_run() {
+    for seed in 0..12 {
+        let mut rng = Rng::with_seed(seed);
+        let mut documents = story(&mut rng);
+        let flags = ["--enforce-node-group-min-size", "--balance-similar-node-groups", "--expander=random"];
+        let flags: Vec<&str> = flags.into_iter().filter(|_| rng.bool()).collect();
+        let happenings = |documents: &[String]| {
+            let (input, seed) = (Folder::with(&[("in.yaml", &documents.concat())]), seed.to_string());
+            let run = input.json("simulate", &[&["--seed", &seed, "--until", "50m", "--"], &flags[..]].concat());
+            let fields = ["t", "kind", "group", "to", "node", "pod"];
+            let brief = |event: &Value| fields.map(|field| event[field].to_string()).join(" ");
+            rows(&run["events"]).iter().map(brief).collect::<BTreeSet<_>>()
+        };
+        let before = happenings(&documents);
+        assert!(before.iter().any(|event| event.contains("scale-down")), "seed {seed}");
+        rng.shuffle(&mut documents);
+        let after = happenings(&documents);
+        assert_eq!(before.symmetric_difference(&after).next(), None, "seed {seed}");
+    }
+}
+
 #[test]
 fn pods_that_are_seated_badly_on_upcoming_nodes_buy_more() {
     // Each node holds one of either exactly, but small pods that come first leave no room for a large one.

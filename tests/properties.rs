@@ -89,6 +89,11 @@ fn case(seed: u64) -> Case {
     let flags = format!("--expander={expander}, --balance-similar-node-groups={}", rng.bool());
     yaml +=
         &scenario(&format!("autoscaler: {{version: '{version}', flags: [{flags}]}}, events: [{}]", events.join(", ")));
+    // An AKS node of this size offers a little less.
+    if seed % 3 == 2 {
+        yaml = yaml.replace("m5.large", &format!("Standard_D2s_v5, maxPods: {PODS}"));
+        yaml = yaml.replace("us-east-1a", "westeurope-1").replace("us-east-1b", "westeurope-2");
+    }
     Case { yaml, bounds, workloads }
 }
 

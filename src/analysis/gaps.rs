@@ -104,7 +104,10 @@ pub fn of_groups(world: &World) -> Vec<Gap> {
         for setting in &definition.machine.unmodelled {
             gaps.push(Gap::at(&setting.origin, Cause::NodeSetting(setting.value), Subject::Group(group.name)));
         }
-        gaps.extend(of_launches(group));
+        for setting in &definition.machine.hindrances {
+            gaps.push(Gap::at(&setting.origin, Cause::Hindrance(setting.value), Subject::Group(group.name)));
+        }
+        gaps.extend(of_size_unit(group));
     }
     gaps
 }
@@ -120,7 +123,8 @@ pub fn unlisted_types(group: &Group) -> impl Iterator<Item = Cause> {
     unsized_nodes.filter_map(move |node| Some(Cause::InstanceType(node.labels.get(*INSTANCE_TYPE)?, catalogue)))
 }
 
-/// Why the group may not get the nodes that the autoscaler asks for. `check` has a rule for each instead.
+/// Why the group may not get the nodes that the autoscaler asks for. `check` has a rule for each instead, and
+/// `simulate` plays out the first two.
 pub fn of_launches(group: &Group) -> Vec<Gap> {
     let (definition, mut gaps) = (&group.definition, Vec::new());
     let subject = Subject::Group(group.name);
@@ -128,10 +132,12 @@ pub fn of_launches(group: &Group) -> Vec<Gap> {
         gaps.push(Gap::at(&label.origin, Cause::RefusedLabel(label.key), subject.clone()));
     }
     if let Some(origin) = &definition.launch_suspended {
-        gaps.push(Gap::at(origin, Cause::LaunchSuspended, subject.clone()));
+        gaps.push(Gap::at(origin, Cause::LaunchSuspended, subject));
     }
-    if let Some(unit) = &definition.size_unit {
-        gaps.push(Gap::at(&unit.origin, Cause::SizeUnit, subject));
-    }
+    gaps.extend(of_size_unit(group));
     gaps
+}
+
+fn of_size_unit(group: &Group) -> Option<Gap> {
+    Some(Gap::at(&group.definition.size_unit.as_ref()?.origin, Cause::SizeUnit, Subject::Group(group.name)))
 }

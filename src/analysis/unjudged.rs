@@ -65,6 +65,9 @@ pub fn of_group(group: &GroupNodes) -> Vec<Gap> {
     let subject = Subject::Group(group.label);
     let mut gaps: Vec<Gap> =
         causes.into_iter().map(|cause| Gap::at(&definition.origin, cause, subject.clone())).collect();
+    for setting in &definition.machine.hindrances {
+        gaps.push(Gap::at(&setting.origin, Cause::Hindrance(setting.value), subject.clone()));
+    }
     if group.member.is_none() {
         for setting in &definition.machine.unmodelled {
             gaps.push(Gap::at(&setting.origin, Cause::NodeSetting(setting.value), subject.clone()));

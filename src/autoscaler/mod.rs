@@ -158,6 +158,7 @@ impl Autoscaler {
             }
         }
         if !outcome.setbacks.is_empty() {
+            outcome.setbacks.sort_by_key(|setback| view.groups[setback.group].name);
             return outcome;
         }
         let stops = match outcome.halted {
@@ -229,7 +230,8 @@ impl Autoscaler {
         if settings.up.enforce_min_size && outcome.halted.is_none() {
             let totals = Totals::for_scale_up(cluster, view, &self.templates, first_upcoming);
             let skips = self.skips(view, health, &totals);
-            let more = scale_up::to_minimum(view, &self.templates, &skips, &totals, &outcome.scale_ups);
+            let mut more = scale_up::to_minimum(view, &self.templates, &skips, &totals, &outcome.scale_ups);
+            more.sort_by_key(|scale_up| view.groups[scale_up.steps[0].group].name);
             self.note_scale_ups(&more, view);
             outcome.scale_ups.extend(more);
         }

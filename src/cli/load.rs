@@ -198,6 +198,8 @@ impl Loader {
             // What a group's own document states comes later, and wins.
             group.machine.measured.splice(0..0, self.target.measured.iter().cloned());
         }
+        // A group's template is a copy of its first Ready node, which must not depend on the order of the files.
+        input.kubernetes.objects.nodes.sort_by_key(|node| node.name);
         let (of_release, release_gap) = input.release_notices();
         let mut warnings = [&self.warnings[..], &input.warnings, &of_release].concat();
         let (mut layers, lenient) = self.layers(&input, logged);

@@ -116,9 +116,9 @@ pub fn run(args: Args, out: &mut Output<'_>) -> Result<Exit, Failure> {
 /// The scheduler and the controllers take objects in the order they were added, which must not be that of the files.
 fn sort_by_name(input: &mut Input) {
     let objects = &mut input.kubernetes.objects;
-    objects.nodes.sort_by_key(|node| node.name);
     objects.pods.sort_by_key(|pod| (pod.class.namespace, pod.name));
-    objects.workloads.sort_by_key(|workload| workload.id);
+    objects.workloads.sort_by_key(|workload| (workload.id, workload.kind.name()));
+    objects.volumes.sort_by_key(|volume| volume.name);
 }
 
 /// Writes the report, and returns whether the run went as the scenario expects.

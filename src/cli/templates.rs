@@ -55,7 +55,9 @@ pub fn run(args: Args, out: &mut Output<'_>) -> Result<Exit, Failure> {
     if let Some(emit_as) = args.emit_tags {
         return emit_tags(Judge::new(world, facts), emit_as, args.format, context, out);
     }
-    context.add_gaps(gaps::of_groups(&world).into_iter().map(|gap| Gap { is_in_answer: true, ..gap }));
+    let of_launches = world.groups.values().iter().filter(|group| group.is_kubernetes).flat_map(gaps::of_launches);
+    context
+        .add_gaps(gaps::of_groups(&world).into_iter().chain(of_launches).map(|gap| Gap { is_in_answer: true, ..gap }));
     let report = templates::report(&mut world);
     out.report(args.format, &context, &report, |page| human::templates::write(page, &report, args.all))?;
     Ok(Exit::Answered)

@@ -128,7 +128,7 @@ impl Cluster {
             before: whole.before.as_ref().map(own),
             autoscalers: releases(&whole.autoscalers),
             autoscalers_before: releases(&whole.autoscalers_before),
-            policies: whole.policies.iter().filter(|(id, _)| self.may_run(*id, all)).cloned().collect(),
+            surroundings: whole.surroundings.iter().filter(|(id, _)| self.may_run(*id, all)).cloned().collect(),
             ..whole.clone()
         }
     }

@@ -288,10 +288,7 @@ impl Reader {
         warnings.extend_from_slice(&self.rest.object_warnings);
         self.rest.group_files.extend(groups.further_files.iter().cloned());
         self.rest.gaps.extend(groups.gaps.iter().cloned());
-        for (_, policy) in &groups.policies {
-            let policy = surroundings::access::Access::Policy(policy.clone());
-            self.rest.surroundings.push(surroundings::Surrounding::Access(policy));
-        }
+        self.rest.surroundings.extend(groups.surroundings.iter().map(|(_, found)| found.clone()));
         self.rest.gaps.extend(unseen::gaps(self.unseen, &kubernetes.objects));
         // These come last, so that they are not taken for a chart's rendered manifests.
         let mut of_charts = Collector::following(&kubernetes);

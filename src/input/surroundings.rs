@@ -45,6 +45,19 @@ pub struct Providers {
     pub is_auto_provisioned: bool,
 }
 
+impl Providers {
+    pub fn is_empty(&self) -> bool {
+        self.pools.is_empty() && self.fargate.is_empty() && !self.is_auto_provisioned
+    }
+
+    /// Takes the values of a cluster or a Fargate profile in Terraform.
+    pub fn add_resource(&mut self, values: &Fields<'_>) -> Result<()> {
+        auto_provisioning::read(self, values);
+        add_selectors(self, values, "selector")?;
+        add_auto_mode(self, items(values, "compute_config")?.pop(), "node_pools")
+    }
+}
+
 /// A Karpenter NodePool or Provisioner, EKS Auto Mode, or nodes that the config file declares.
 #[derive(Clone, Default)]
 pub struct Pool {
@@ -102,14 +115,16 @@ pub fn read(fields: &Fields<'_>, kind: Option<Sym>, namespace: Sym) -> Result<Op
                 add_selectors(&mut found, &profile.fields()?, "selectors")?;
             }
             add_auto_mode(&mut found, fields.descend("cluster.computeConfig"), "nodePools")?;
-            auto_provisioning::read(&mut found, fields);
+            // Helm values have such keys too.
+            if ["nodePools", "selfLink", "locations", "location"].iter().any(|key| fields.has(key)) {
+                auto_provisioning::read(&mut found, fields);
+            }
             if fields.has("terraform_version") {
                 add_terraform(&mut found, fields)?;
             }
         }
     }
-    Ok((!found.pools.is_empty() || !found.fargate.is_empty() || found.is_auto_provisioned)
-        .then_some(Surrounding::Providers(found)))
+    Ok(if found.is_empty() { None } else { Some(Surrounding::Providers(found)) })
 }
 
 fn parse<'a, T: Deserialize<'a> + Default>(fields: &Fields<'a>, dotted: &str) -> Result<T> {
@@ -220,10 +235,7 @@ fn add_terraform(found: &mut Providers, run: &Fields<'_>) -> Result<()> {
             let instances =
                 items(&resource, "instances")?.into_iter().filter_map(|one| one.fields().ok()?.get("attributes"));
             for values in resource.get("values").into_iter().chain(instances) {
-                let values = values.fields()?;
-                auto_provisioning::read(found, &values);
-                add_selectors(found, &values, "selector")?;
-                add_auto_mode(found, items(&values, "compute_config")?.pop(), "node_pools")?;
+                found.add_resource(&values.fields()?)?;
             }
         }
         for child in items(module, "child_modules")? {

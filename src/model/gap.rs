@@ -110,6 +110,8 @@ pub enum Cause {
     InstanceType(Sym, Catalogue),
     /// A setting that shapes a group's nodes, by the name that its tool gives it.
     NodeSetting(Sym),
+    /// The same, for one that no node of the group can settle.
+    Hindrance(Sym),
     RefusedLabel(Sym),
     LaunchSuspended,
     SizeUnit,

@@ -27,6 +27,22 @@ keys! {
     EBS_ZONE = "topology.ebs.csi.aws.com/zone";
 }
 
+/// Kubernetes' rule for a label's value, and for a key less its domain.
+pub fn is_name(text: &str) -> bool {
+    is_word(text, 63, |c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+}
+
+pub fn is_qualified_name(key: &str) -> bool {
+    let Some((domain, name)) = key.split_once('/') else { return is_name(key) };
+    let is_part = |part: &str| is_word(part, 253, |c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
+    domain.len() <= 253 && domain.split('.').all(is_part) && is_name(name)
+}
+
+fn is_word(text: &str, longest: usize, is_allowed: fn(char) -> bool) -> bool {
+    let is_end = |c: char| c.is_ascii_alphanumeric();
+    text.len() <= longest && text.starts_with(is_end) && text.ends_with(is_end) && text.chars().all(is_allowed)
+}
+
 /// Labels or annotations, in key order.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Labels(Vec<(Sym, Sym)>);

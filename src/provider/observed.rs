@@ -19,7 +19,7 @@ pub fn real_nodes(group: &NodeGroup, types: &InstanceTypes, seen: &[Node]) -> Ve
         let instance_type = node.labels.get(*INSTANCE_TYPE);
         let is_alike = |member: &&Node| member.labels.get(*INSTANCE_TYPE).is_none_or(|own| Some(own) == instance_type);
         match member.filter(is_alike) {
-            Some(member) => node.devices.clone_from(&member.devices),
+            Some(member) => (node.devices, node.doubts.devices) = (member.devices.clone(), UnseenDevices::None),
             None => node.doubts.devices = unseen_devices(node),
         }
         for measured in &group.machine.measured {
@@ -63,9 +63,7 @@ pub fn expect_requests<'a>(groups: impl Iterator<Item = &'a mut NodeGroup>, obje
 fn unseen_devices(node: &Node) -> UnseenDevices {
     let mut resources = node.allocatable.others().filter(|(_, amount)| *amount > 0).map(|(resource, _)| resource);
     let is_gpu = |resource: Resource| resource.name().ends_with("/gpu");
-    if resources.any(is_gpu) || node.doubts.resources.iter().copied().any(is_gpu) || node.gpu_type().is_some() {
-        UnseenDevices::Any
-    } else {
-        UnseenDevices::NotGpus
-    }
+    let has_gpus =
+        resources.any(is_gpu) || node.doubts.resources.iter().copied().any(is_gpu) || node.gpu_type().is_some();
+    if has_gpus || node.doubts.devices == UnseenDevices::Any { UnseenDevices::Any } else { UnseenDevices::NotGpus }
 }

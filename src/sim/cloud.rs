@@ -29,8 +29,35 @@ struct Fleet {
     /// What becomes of a launch while the group is out of stock.
     stock_out: Option<MachineState>,
     fails_to_join: bool,
+    defect: Option<Defect>,
     /// The number in the last node's name.
     serial: u32,
+}
+
+/// What in a group's definition keeps every new machine from becoming a node.
+#[derive(Clone, Copy)]
+enum Defect {
+    LaunchSuspended,
+    RefusedLabel(Sym),
+}
+
+impl Defect {
+    fn of(world: &World, id: GroupId) -> Option<Self> {
+        let definition = &world.groups[id].definition;
+        if definition.launch_suspended.is_some() {
+            return Some(Self::LaunchSuspended);
+        }
+        // A node that has the label shows that it is set in some other way.
+        let has = |key| world.nodes_of(id).any(|node| world.cluster.node(node).node.labels.get(key).is_some());
+        definition.refused_labels().iter().find(|label| !has(label.key)).map(|label| Self::RefusedLabel(label.key))
+    }
+
+    fn describe(self) -> String {
+        match self {
+            Self::LaunchSuspended => "its Launch process is suspended".to_owned(),
+            Self::RefusedLabel(key) => format!("the kubelet exits on the label {key}"),
+        }
+    }
 }
 
 struct Launch {
@@ -45,14 +72,18 @@ struct Launch {
 
 impl State {
     pub fn new(world: &World) -> Self {
-        Self { groups: world.groups.ids().map(|_| Fleet::default()).collect(), launched: 0 }
+        let fleet = |id| Fleet { defect: Defect::of(world, id), ..Fleet::default() };
+        Self { groups: world.groups.ids().map(fleet).collect(), launched: 0 }
     }
 }
 
 impl Sim<'_> {
     /// A group whose nodes are not in the input starts with them up. One that has some is waiting for the rest.
     pub(super) fn start_groups(&mut self) {
-        for id in self.world.groups.ids() {
+        // The order in which nodes are added breaks the scheduler's ties, so it must not be that of the files.
+        let mut ids: Vec<GroupId> = self.world.groups.ids().collect();
+        ids.sort_by_key(|id| self.world.groups[*id].name);
+        for id in ids {
             let (group, known) = (&self.world.groups[id], self.world.nodes_of(id).count() as u32);
             if !group.is_kubernetes {
                 continue;
@@ -60,6 +91,7 @@ impl Sim<'_> {
             let missing = group.missing.clone();
             let running = match known {
                 _ if !missing.is_empty() => known,
+                _ if matches!(self.cloud.groups[id].defect, Some(Defect::RefusedLabel(_))) => known,
                 0 => group.size,
                 _ => group.size.min(group.definition.instance_ids.len() as u32),
             };
@@ -89,8 +121,10 @@ impl Sim<'_> {
         let (name, wanted) = (group.name, group.size.min(MAX_NODES));
         let extra = self.cloud.groups[id].launches.iter().filter(|launch| launch.replaces.is_some()).count();
         let have = (self.world.nodes_of(id).count() + self.cloud.groups[id].launches.len() - extra) as u32;
-        if have < wanted && self.cloud.groups[id].stock_out.is_some() {
-            self.record(cause, What::LaunchFailed { group: name, missing: wanted - have });
+        let Fleet { stock_out, defect, .. } = self.cloud.groups[id];
+        if have < wanted && (stock_out.is_some() || defect.is_some()) {
+            let why = defect.map(Defect::describe);
+            self.record(cause, What::LaunchFailed { group: name, missing: wanted - have, why });
         }
         for _ in have..wanted {
             let zone = match needed {
@@ -111,8 +145,9 @@ impl Sim<'_> {
     fn launch(&mut self, id: GroupId, zone: usize, expected_zone: usize, cause: Cause, replaces: Option<NodeId>) {
         let fleet = &self.cloud.groups[id];
         let state = match fleet.stock_out {
+            _ if matches!(fleet.defect, Some(Defect::LaunchSuspended)) => MachineState::NotLaunched,
             Some(state) => state,
-            None if fleet.fails_to_join => MachineState::NeverJoins,
+            None if fleet.fails_to_join || fleet.defect.is_some() => MachineState::NeverJoins,
             None => MachineState::Booting,
         };
         let machine = Machine { number: 0, asked: Some(self.world.now), state };

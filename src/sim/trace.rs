@@ -97,7 +97,12 @@ kinds! {
     }
     /// The autoscaler gave up on machines that had no Node, and lowered the group's size.
     "machines-removed" MachinesRemoved { group: Sym, from: u32, to: u32, why: String }
-    "launch-failed" LaunchFailed { group: Sym, missing: u32 }
+    "launch-failed" LaunchFailed {
+        group: Sym,
+        missing: u32,
+        /// What in the group's definition keeps its nodes from coming. Otherwise the cloud has no capacity.
+        why: Option<String>,
+    }
     "node-ready" NodeReady { node: Sym, group: Option<Sym>, zone: Option<Sym> }
     "node-not-ready" NodeNotReady { node: Sym, why: String }
     /// A machine was terminated, and not by the autoscaler.

@@ -131,13 +131,34 @@ fn for_any(workload: impl Strategy<Value = Value>, test: impl Fn(Setup)) {
         max_shrink_iters: 40,
         ..Config::default()
     };
+    let count = std::cell::Cell::new(0);
     let outcome = TestRunner::new(config).run(&setups, |(mut groups, mut workloads, flags)| {
         groups.iter_mut().enumerate().for_each(|(at, group)| group["name"] = format!("g{at}").into());
         workloads.iter_mut().enumerate().for_each(|(at, one)| one["metadata"] = json!({"name": format!("w{at}")}));
+        if count.replace(count.get() + 1) % 3 == 2 {
+            groups.iter_mut().chain(&mut workloads).for_each(move_to_azure);
+        }
         test(Setup { groups, workloads, flags });
         Ok(())
     });
     outcome.unwrap();
+}
+
+/// The same machines, zones and tags, as Azure names them.
+fn move_to_azure(document: &mut Value) {
+    let mut text = document.to_string();
+    for section in ["label", "labels", "taint", "resources"] {
+        text = text.replace(&format!("{TAG}{section}/"), &format!("{}{section}_", TAG.replace('/', "_")));
+    }
+    for (aws, azure) in [
+        ("m5.large", "Standard_D2s_v5"),
+        ("m5.xlarge", "Standard_D4s_v5"),
+        ("us-east-1a", "westeurope-1"),
+        ("us-east-1b", "westeurope-2"),
+    ] {
+        text = text.replace(aws, azure);
+    }
+    *document = serde_json::from_str(&text).unwrap();
 }
 
 impl Setup {

@@ -100,6 +100,9 @@ fn alone(judge: &Judge, workload: &Workload, hosts: &[GroupId]) -> Option<Findin
     let needed = ((nodes(roomiest) + (wanted - room).div_ceil(per_node(roomiest))) * zones).div_ceil(usable);
     let advice = match limit {
         Some(limit) => format!("raise {limit}"),
+        None if !roomiest.is_managed() => {
+            format!("\"{}\" is not autoscaled: give it {needed} nodes, or let it scale to that many", roomiest.label)
+        }
         None => {
             format!("raise the maximum size of \"{}\" to {needed}, and more if it has other workloads", roomiest.label)
         }

@@ -5,6 +5,7 @@ use crate::check::words::listed;
 use crate::check::{Finding, Severity};
 use crate::judge::Judge;
 use crate::judge::group::GroupNodes;
+use crate::model::group::kubelet_refuses;
 
 pub static RULE: Rule = Rule {
     id: "kubelet-refuses-label",
@@ -35,7 +36,11 @@ fn check(_: &Judge, group: &GroupNodes) -> Option<Finding> {
     let mut finding =
         Finding::on_group(&RULE, group, format!("gets no new node: the kubelet refuses the label {keys}"));
     for label in &refused {
-        let text = format!("{} is under a domain of Kubernetes, and is not one that a node may give itself", label.key);
+        let text = if kubelet_refuses(&label.key) {
+            format!("{} is under a domain of Kubernetes, and is not one that a node may give itself", label.key)
+        } else {
+            format!("the key or the value of {} is not valid in a label", label.key)
+        };
         finding = finding.because(text, [label.origin.clone()]).about(label.key);
     }
     if let Some(node) = &group.member
@@ -43,6 +48,11 @@ fn check(_: &Judge, group: &GroupNodes) -> Option<Finding> {
     {
         let note = format!("node {} has it, so it may be set in a way that the input does not show", node.name);
         finding = finding.at_most(Severity::Warning).note(note);
+    }
+    if refused.iter().all(|label| !kubelet_refuses(&label.key)) {
+        return Some(
+            finding.advise("use at most 63 letters, digits, -, _ and ., with a letter or a digit at each end"),
+        );
     }
     Some(
         finding

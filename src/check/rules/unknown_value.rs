@@ -51,7 +51,7 @@ fn of_group(judge: &Judge, group: &GroupNodes) -> Option<Finding> {
     let (mut reasons, mut unseen) = (Vec::new(), Vec::new());
     for gap in &gaps {
         match gap.cause {
-            Cause::NodeSetting(name) => reasons.push(format!("{name} is not modelled")),
+            Cause::NodeSetting(name) | Cause::Hindrance(name) => reasons.push(format!("{name} is not modelled")),
             other => unseen.push(topic(other)),
         }
     }
@@ -86,7 +86,7 @@ fn topic(cause: Cause) -> &'static str {
         Cause::GroupFact(Unknown::Taints, _) => "nodes' taints",
         Cause::ManagedGroup(_) => "managed node group",
         Cause::InstanceType(..) => "instance type's size",
-        Cause::NodeSetting(name) => name.as_str(),
+        Cause::NodeSetting(name) | Cause::Hindrance(name) => name.as_str(),
         other => other.words().id,
     }
 }

@@ -54,6 +54,11 @@ pub fn suspend(group: &mut NodeGroup, processes: &[Sourced<Sym>]) {
     group.launch_suspended = find("Launch").map(|process| process.origin.clone());
 }
 
+/// Machines in a warm pool run their user data, and so may join the cluster and then be stopped with pods on them.
+pub fn add_warm_pool(group: &mut NodeGroup, origin: &Origin) {
+    group.machine.add_hindrance("a warm pool", origin);
+}
+
 /// Takes the ASG's desired capacity type and the weights of its instance types.
 pub fn set_size_unit(group: &mut NodeGroup, capacity_type: Option<Sourced<Sym>>, weights: &[Sourced<u32>]) {
     let heaviest = weights.iter().filter(|weight| weight.value > 1).max_by_key(|weight| weight.value);
@@ -119,7 +124,8 @@ pub fn equip(group: &mut NodeGroup, launch: &Launch, warnings: &mut Vec<Notice>)
 
 fn add_machine(group: &mut NodeGroup, launch: &Launch) {
     let data = &launch.user_data;
-    group.machine = data.machine.clone();
+    let of_asg = std::mem::replace(&mut group.machine, data.machine.clone());
+    group.machine.hindrances.extend(of_asg.hindrances);
     let ami_type = group.managed.as_ref().and_then(|managed| managed.ami_type);
     group.machine.custom_image = ami_type.and_then(Sym::non_empty).map_or(launch.has_image, |ami| ami == "CUSTOM");
     group.machine.windows_build = ami_type.and_then(|ami| windows_build(&ami)).or(data.machine.windows_build);

@@ -1,12 +1,15 @@
-//! The VPC CNI's settings that change a pod limit, wherever they are written.
+//! The VPC CNI's settings that shape a node, wherever they are written.
 
 use super::{object, objects};
 use crate::input::release::parse_embedded;
 use crate::model::group::{Cni, NodeGroup};
+use crate::model::resources::Resource;
+use crate::provider;
 use crate::source::{Fields, Result, Sym};
 
 const PREFIX_DELEGATION: &str = "ENABLE_PREFIX_DELEGATION";
 const CUSTOM_NETWORKING: &str = "AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG";
+const POD_ENI: &str = "ENABLE_POD_ENI";
 
 /// Settings from an object that defines no group.
 pub struct Settings {
@@ -21,6 +24,15 @@ impl Settings {
         if self.cluster.zip(own).is_none_or(|(named, own)| named == own) {
             group.machine.cni.add(self.cni);
         }
+    }
+}
+
+/// How many branch interfaces a type has is not in our table, unless a tag says.
+pub fn note_trunk(group: &mut NodeGroup) {
+    let branches = Resource::named("vpc.amazonaws.com/pod-eni");
+    let is_tagged = group.tags.iter().chain(group.pool_tags()).any(|tag| tag.key.ends_with(branches.name()));
+    if group.machine.cni.pod_eni && !is_tagged && provider::of(group).may_advertise(group, branches) {
+        group.machine.leave_unmodelled(POD_ENI, &group.origin, &[branches]);
     }
 }
 
@@ -52,6 +64,7 @@ fn daemon_set(fields: &Fields<'_>) -> Result<Option<Settings>> {
             match variable.text("name").unwrap_or_default().as_str() {
                 PREFIX_DELEGATION => settings.cni.prefix_delegation = is_on,
                 CUSTOM_NETWORKING => settings.cni.custom_networking = is_on,
+                POD_ENI => settings.cni.pod_eni = is_on,
                 "CLUSTER_NAME" => settings.cluster = value,
                 _ => {}
             }
@@ -64,7 +77,11 @@ fn daemon_set(fields: &Fields<'_>) -> Result<Option<Settings>> {
 pub fn of_addon(text: &str) -> Cni {
     let values = parse_embedded(text).unwrap_or_default();
     let is_on = |name: &str| values["env"][name] == "true" || values["env"][name] == true;
-    Cni { prefix_delegation: is_on(PREFIX_DELEGATION), custom_networking: is_on(CUSTOM_NETWORKING) }
+    Cni {
+        prefix_delegation: is_on(PREFIX_DELEGATION),
+        custom_networking: is_on(CUSTOM_NETWORKING),
+        pod_eni: is_on(POD_ENI),
+    }
 }
 
 /// An IPv6 cluster always delegates prefixes.

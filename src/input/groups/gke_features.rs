@@ -25,6 +25,9 @@ const QUEUED: Setting = at("queuedProvisioning.enabled", "queued_provisioning.en
 const THREADS: Setting =
     at("config.advancedMachineFeatures.threadsPerCore", "node_config.advanced_machine_features.threads_per_core");
 
+const TOPOLOGY_POLICY: Setting =
+    at("config.kubeletConfig.topologyManager.policy", "node_config.kubelet_config.topology_manager.policy");
+
 const LOCAL_SSD: [Setting; 2] = [
     at("config.ephemeralStorageLocalSsdConfig", "node_config.ephemeral_storage_local_ssd_config"),
     at("config.ephemeralStorageConfig", "node_config.ephemeral_storage_config"),
@@ -142,6 +145,9 @@ pub fn apply(pool: &mut GkePool, machine: &mut Machine, lookup: Lookup<'_>, name
     }
     if GPU_SHARING.into_iter().any(|setting| on(setting).is_some()) {
         machine.unclear.push(*NVIDIA_GPU);
+    }
+    if let Some(policy) = on(TOPOLOGY_POLICY) {
+        machine.set_topology_policy(&policy.value, &policy.origin);
     }
     if let Some(queued) = on(QUEUED) {
         let taint = Taint::new(label_key("gke-queued"), "true", Effect::NoSchedule);

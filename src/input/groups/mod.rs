@@ -31,7 +31,7 @@ use self::terraform::{Side, Terraform};
 #[cfg(fuzzing)]
 pub use self::user_data::UserData;
 use crate::input::release::TerraformRelease;
-use crate::input::surroundings::access::iam::Policy;
+use crate::input::surroundings::Surrounding;
 use crate::model::gap::Gap;
 use crate::model::group::{ClusterId, NodeGroup, Sourced, Tag};
 use crate::model::instance::InstanceType;
@@ -72,8 +72,8 @@ pub struct Groups {
     pub autoscalers_before: Vec<Release>,
     /// Terraform's releases of every other chart.
     pub releases: Vec<TerraformRelease>,
-    /// The autoscaler's IAM policies in Terraform.
-    pub policies: Vec<(ClusterId, Policy)>,
+    /// The autoscaler's IAM policies in Terraform, and what its source shows to give pods their nodes.
+    pub surroundings: Vec<(ClusterId, Surrounding)>,
     pub gaps: Vec<Gap>,
     /// What Terraform's source was evaluated with.
     pub variables: Variables,
@@ -195,7 +195,7 @@ pub fn assemble(mut parts: Vec<Part>, warnings: &mut Vec<Notice>) -> Result<Grou
         autoscalers: autoscalers(Side::After),
         autoscalers_before: autoscalers(Side::Before),
         releases: terraform.other_releases(),
-        policies: terraform.policies(),
+        surroundings: terraform.surroundings()?,
         cluster_version: terraform.cluster_version().or_else(|| replies.cluster_version()).or(written_version),
         before: before.transpose()?,
         ..evaluated
@@ -266,6 +266,7 @@ fn link(
             groups.iter_mut().for_each(|group| settings.apply(group));
         }
     }
+    groups.iter_mut().for_each(cni::note_trunk);
     Ok((groups, gaps))
 }
 

@@ -19,11 +19,6 @@ const PROFILES: [(&str, &str); 3] = [
 
 /// Takes a cluster as `gcloud`, `az` or Terraform gives it.
 pub fn read(found: &mut Providers, cluster: &Fields<'_>) {
-    // Helm values have such keys too.
-    let is_cluster = ["nodePools", "selfLink", "locations", "location"].iter().any(|key| cluster.has(key));
-    if !is_cluster {
-        return;
-    }
     let is = |dotted: &str, wanted: &str| text(cluster, dotted).is_some_and(|own| own == wanted);
     if SWITCHES.iter().any(|switch| is(switch, "true")) {
         found.is_auto_provisioned = true;

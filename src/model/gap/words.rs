@@ -225,10 +225,15 @@ impl Cause {
                 &format!("{name} shapes its nodes, and is not modelled"),
                 "add one of its nodes, from: kubectl get nodes -o json",
             ),
+            Self::Hindrance(name) => words(
+                "node-setting",
+                &format!("{name} can keep a pod that fits from running, and is not modelled"),
+                "try the pods on a node of the group, and judge a copy without the setting",
+            ),
             Self::RefusedLabel(key) => words(
                 "refused-label",
                 &format!("its nodes are taken to join, but their kubelet exits on the label {key}"),
-                "use a key under node.kubernetes.io/ or a domain of your own",
+                "use a valid label, under node.kubernetes.io/ or a domain of your own",
             ),
             Self::LaunchSuspended => words(
                 "launch-suspended",

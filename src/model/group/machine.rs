@@ -42,6 +42,8 @@ pub struct Machine {
     /// The names of settings that shape the node in a way that we do not model. What each may change belongs in
     /// `unclear` or `computed_labels` too, so that a node of the group can settle it.
     pub unmodelled: Vec<Sourced<Sym>>,
+    /// The names of settings that can keep a pod that fits from running, and that we do not model. No node settles them.
+    pub hindrances: Vec<Sourced<Sym>>,
     /// The launch template names an image, so EKS does not set the pod limit.
     pub custom_image: bool,
     pub cni: Cni,
@@ -54,6 +56,20 @@ impl Machine {
             self.unmodelled.push(Sourced::new(name.into(), origin));
         }
         self.unclear.extend_from_slice(changed);
+    }
+
+    pub fn add_hindrance(&mut self, name: &str, origin: &Origin) {
+        if self.hindrances.iter().all(|known| known.value != name) {
+            self.hindrances.push(Sourced::new(name.into(), origin));
+        }
+    }
+
+    /// Under these policies the kubelet rejects a pod whose cpus and devices it cannot align on a NUMA node.
+    pub fn set_topology_policy(&mut self, policy: &str, origin: &Origin) {
+        let policy = policy.to_lowercase().replace('_', "-");
+        if policy == "restricted" || policy == "single-numa-node" {
+            self.add_hindrance(&format!("the topology manager's policy {policy}"), origin);
+        }
     }
 }
 
@@ -115,11 +131,13 @@ pub enum Threshold {
     Percent(f64),
 }
 
-/// The VPC CNI settings that change the pod limit which EKS gives a managed group.
+/// The VPC CNI's settings that shape a node. The first two change the pod limit which EKS gives a managed group.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Cni {
     pub prefix_delegation: bool,
     pub custom_networking: bool,
+    /// Nodes get a trunk interface, for pods that have security groups of their own.
+    pub pod_eni: bool,
 }
 
 impl Cni {
@@ -127,6 +145,7 @@ impl Cni {
     pub fn add(&mut self, other: Self) {
         self.prefix_delegation |= other.prefix_delegation;
         self.custom_networking |= other.custom_networking;
+        self.pod_eni |= other.pod_eni;
     }
 }
 

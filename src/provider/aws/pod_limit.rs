@@ -106,7 +106,8 @@ mod tests {
     fn a_managed_limit_follows_the_cni_up_to_a_cap() {
         let types = InstanceTypes::default();
         let limit = |name: &str, prefix_delegation, custom_networking| {
-            managed(types.get(name.into()).unwrap(), Cni { prefix_delegation, custom_networking }).unwrap()
+            managed(types.get(name.into()).unwrap(), Cni { prefix_delegation, custom_networking, pod_eni: false })
+                .unwrap()
         };
         assert_eq!([limit("m5.large", false, false), limit("m5.large", false, true)], [29, 20]);
         assert_eq!([limit("m5.large", true, false), limit("m5.8xlarge", true, false)], [110, 250]);

@@ -14,6 +14,14 @@ use crate::provider::tags::{Meaning, TagSyntax};
 use crate::provider::{InstanceTypes, Seen};
 use crate::source::Sym;
 
+/// What the DC sizes advertise where AKS's add-on for confidential computing runs.
+const ENCLAVE_RESOURCES: [&str; 4] = [
+    "sgx.intel.com/enclave",
+    "sgx.intel.com/epc",
+    "sgx.intel.com/provision",
+    "kubernetes.azure.com/sgx_epc_mem_in_MiB",
+];
+
 pub(super) fn real_nodes(group: &NodeGroup, types: &InstanceTypes, seen: Seen<'_>) -> Vec<Node> {
     let name = group.instance_types.first();
     let sized = name.and_then(|name| Some((name, sizes::actual(name.value, types)?)));
@@ -23,6 +31,9 @@ pub(super) fn real_nodes(group: &NodeGroup, types: &InstanceTypes, seen: Seen<'_
         aks::add_place(node, group, zone);
         if let Some((name, size)) = sized {
             node.set_label(*labels::ARCH, size.arch.label(), &name.origin);
+            if name.value.to_lowercase().starts_with("standard_dc") && seen.member.is_none() {
+                node.doubts.resources.extend(ENCLAVE_RESOURCES.map(Resource::named));
+            }
             if size.accelerators == 0 || sizes::advertised_as(&name.value) != *NVIDIA_GPU {
                 node.doubts.resources.retain(|resource| *resource != *NVIDIA_GPU);
             }

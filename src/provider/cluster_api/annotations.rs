@@ -1,6 +1,7 @@
 //! The capacity annotations of a Cluster API resource.
 
 use crate::model::group::{CAPACITY_ANNOTATION, Scalable, Sourced, Tag};
+use crate::model::labels::{is_name, is_qualified_name};
 use crate::model::quantity::Quantity;
 use crate::model::resources::Resource;
 use crate::model::taint::{Effect, Taint};
@@ -51,20 +52,19 @@ pub(super) fn annotated_taints(resource: &Scalable) -> impl Iterator<Item = Sour
     lists.flat_map(move |list| list.value.split(',').filter_map(read).map(|taint| Sourced::new(taint, &list.origin)))
 }
 
-/// Kubernetes' rule for a label's value, and for a key less its domain.
-fn is_name(text: &str) -> bool {
-    is_word(text, 63, |c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+/// Whether a DRA driver is said to publish the node's GPUs. What attributes they have is not said.
+pub(super) fn has_dra_gpus(resource: &Scalable) -> bool {
+    resource.capacity("dra-driver").is_some() && resource.capacity("gpu-count").is_some_and(|count| count.value != "0")
 }
 
-fn is_qualified_name(key: &str) -> bool {
-    let Some((domain, name)) = key.split_once('/') else { return is_name(key) };
-    let is_part = |part: &str| is_word(part, 253, |c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
-    domain.len() <= 253 && domain.split('.').all(is_part) && is_name(name)
-}
-
-fn is_word(text: &str, longest: usize, is_allowed: fn(char) -> bool) -> bool {
-    let is_end = |c: char| c.is_ascii_alphanumeric();
-    text.len() <= longest && text.starts_with(is_end) && text.ends_with(is_end) && text.chars().all(is_allowed)
+/// Each `driver=limit`. Only a flag that we do not model makes them count on the template.
+pub(super) fn annotated_volume_limits(resource: &Scalable) -> Vec<(Sym, u32)> {
+    let items = resource.capacity("csi-driver").into_iter().flat_map(|list| list.value.split(','));
+    let read = |item: &str| {
+        let (driver, limit) = item.split_once('=')?;
+        Some((Sym::new(driver.trim()), limit.trim().parse().ok()?))
+    };
+    items.filter_map(read).filter(|(_, limit)| *limit > 0).collect()
 }
 
 /// Says with an annotation what a tag would say.

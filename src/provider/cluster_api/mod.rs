@@ -4,10 +4,13 @@ mod annotations;
 mod discovery;
 mod template;
 
-use self::annotations::{annotate, annotated_capacity, annotated_labels, annotated_taints};
+use self::annotations::{
+    annotate, annotated_capacity, annotated_labels, annotated_taints, annotated_volume_limits, has_dra_gpus,
+};
 use super::plain::{self, Hints};
 use super::tags::{self, GroupOption};
 use super::{CloudProvider, Commands, InstanceTypes, NoTemplate, Options, Rules, Seen, TemplateSource, membership};
+use crate::model::device::UnseenDevices;
 use crate::model::gap::Catalogue;
 use crate::model::group::{Exclusion, NodeGroup, Provider, Scalable, Tag};
 use crate::model::labels::keys;
@@ -49,7 +52,14 @@ impl CloudProvider for ClusterApi {
             capacity: annotated_capacity(resource).unwrap_or_default(),
             status: resource.status.as_ref(),
         };
-        plain::real_nodes(group, &hints, types, seen.member)
+        let mut nodes = plain::real_nodes(group, &hints, types, seen.member);
+        for node in &mut nodes {
+            node.volume_limits = annotated_volume_limits(resource);
+            if has_dra_gpus(resource) {
+                node.doubts.devices = UnseenDevices::Any;
+            }
+        }
+        nodes
     }
 
     fn catalogue(&self) -> Catalogue {

@@ -1,6 +1,7 @@
 //! The node that the autoscaler's Cluster API provider imagines for a group.
 
-use super::annotations::{annotated_capacity, annotated_labels, annotated_taints};
+use super::annotations::{annotated_capacity, annotated_labels, annotated_taints, has_dra_gpus};
+use crate::model::device::UnseenDevices;
 use crate::model::group::{NodeGroup, Scalable, Unknown};
 use crate::model::instance::Arch;
 use crate::model::labels;
@@ -24,6 +25,9 @@ pub(super) fn template(
     let is_hidden = group.is_unknown(Unknown::Tags);
     (node.doubts.labels, node.doubts.taints) = (is_hidden, is_hidden);
     add_capacity(&mut node, resource, is_hidden, version.has(Change::ClusterApiAnnotations))?;
+    if has_dra_gpus(resource) {
+        node.doubts.devices = UnseenDevices::Any;
+    }
 
     let fixed = Origin::default_from("the autoscaler's default");
     node.set_label(*labels::OS, "linux", &fixed);

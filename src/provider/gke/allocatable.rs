@@ -26,13 +26,18 @@ pub(super) fn add(node: &mut Node, group: &NodeGroup, pool: &GkePool, types: &In
     let described = name.and_then(|name| types.get(name.value));
     let size = described.map(|it| Size { vcpus: it.vcpus, memory_mib: it.memory_mib, is_shared_core: false });
     match (name, name.and_then(|name| machine_type::size(&name.value)).or(size)) {
-        (Some(name), Some(size)) if group.machine.bootstrap != Some(Bootstrap::Windows) => {
+        (Some(name), Some(size)) => {
             let is_halved = pool.has_one_thread_per_core && machine_type::has_two_threads(&name.value);
             let vcpus = if is_halved { (size.vcpus / 2).max(1) } else { size.vcpus };
             add_cpu(node, group, Size { vcpus, ..size }, pods.value, &name.origin);
             add_memory(node, group, pool, size.memory_mib.into(), &name.origin);
         }
         _ => node.doubts.resources.extend([Resource::Cpu, Resource::Memory]),
+    }
+    // Windows keeps more, by an amount that GKE does not publish.
+    if group.machine.bootstrap == Some(Bootstrap::Windows) {
+        node.doubts.resources.extend([Resource::Cpu, Resource::Memory]);
+        node.doubts.memory = None;
     }
     if let Some((model, count)) = &pool.accelerator {
         node.set_resource(*NVIDIA_GPU, (*count).into(), (*count).into(), &model.origin);

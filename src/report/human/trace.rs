@@ -74,7 +74,8 @@ pub fn label(event: &Event) -> (Tone, String) {
         What::ScaleUpFailed { reported: true, .. } => (Tone::Bad, "backoff"),
         What::ScaleUpFailed { .. } => (Tone::Bad, "timeout"),
         What::MachinesRemoved { .. } => (Tone::Warn, "given-up"),
-        What::LaunchFailed { .. } => (Tone::Bad, "no capacity"),
+        What::LaunchFailed { why: None, .. } => (Tone::Bad, "no capacity"),
+        What::LaunchFailed { .. } => (Tone::Bad, "no node"),
         What::NodeReady { .. } => (Tone::Plain, "node-ready"),
         What::NodeNotReady { .. } => (Tone::Warn, "not-ready"),
         What::NodeRemoved { .. } => (Tone::Warn, "node-gone"),
@@ -116,7 +117,10 @@ pub fn sentence(line: &[&Event]) -> Text {
             format!("{group} {size}: {why}; in backoff for {}", duration(*backoff)).into()
         }
         What::MachinesRemoved { group, from, to, why } => format!("{group} {from} → {to}: {why}").into(),
-        What::LaunchFailed { group, missing } => {
+        What::LaunchFailed { group, missing, why: Some(why) } => {
+            format!("{group} will not get {}: {why}", counted(*missing as usize, "node")).into()
+        }
+        What::LaunchFailed { group, missing, why: None } => {
             format!("{group} cannot launch {}", counted(*missing as usize, "node")).into()
         }
         What::NodeReady { .. } => nodes().into(),

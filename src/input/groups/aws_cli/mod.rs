@@ -144,6 +144,9 @@ fn asg(fields: &Fields<'_>) -> Result<Item> {
     aws::check_sizes(&group)?;
     let suspended = objects(fields, "SuspendedProcesses")?;
     aws::suspend(&mut group, &Vec::from_iter(suspended.iter().filter_map(|one| sourced(one, "ProcessName"))));
+    if let Some(pool) = fields.get("WarmPoolConfiguration") {
+        aws::add_warm_pool(&mut group, &pool.origin);
+    }
     let mut weights = Vec::new();
     for one in &overrides {
         weights.extend(number(one, "WeightedCapacity")?);

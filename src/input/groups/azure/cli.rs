@@ -188,6 +188,20 @@ fn machine(pool: &Fields<'_>, cluster: &Cluster) -> Result<Machine> {
     if pool.text("gpuInstanceProfile").is_some() {
         machine.unclear.push(*NVIDIA_GPU);
     }
+    for key in ["kubeletConfig", "linuxOSConfig"] {
+        if let Some(block) = pool.get(spelt(pool, key)) {
+            super::add_node_config(&mut machine, &block.parse()?, &block.origin);
+        }
+    }
+    if let Some(taint) = items(pool, "nodeInitializationTaints")?.first() {
+        machine.add_hindrance("an initialization taint", &taint.origin);
+    }
+    if is(pool, "mode", "Gateway") {
+        machine.add_hindrance("the mode Gateway", &pool.origin.key("mode"));
+    }
+    if is(&object(pool, "powerState")?, "code", "Stopped") {
+        machine.add_hindrance("the power state Stopped", &pool.origin.key("powerState"));
+    }
     Ok(machine)
 }
 

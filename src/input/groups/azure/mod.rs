@@ -2,8 +2,10 @@
 
 pub mod cli;
 mod join;
+mod node_config;
 
 pub use self::join::{adopt, complete, take_identity};
+pub use self::node_config::add_node_config;
 use super::aws::check_sizes;
 use super::document::DEFAULT_MAX;
 use crate::model::group::{AksPool, AzureGroup, Bootstrap, Exclusion, NodeGroup, Provider, Sourced, Tag, Unknown};

@@ -1,6 +1,7 @@
 //! kops's `InstanceGroup`, completed by its `Cluster`.
 
 mod autoscaler;
+mod hooks;
 mod tags;
 
 use self::autoscaler::Addon;
@@ -113,6 +114,7 @@ fn shared(spec: &Fields<'_>) -> Result<Shared> {
     for parameter in names(spec, "sysctlParameters")? {
         kubelet::note_huge_pages(&parameter.value, &parameter.origin, &mut data);
     }
+    hooks::read(spec, &mut data)?;
     let nvidia = object(&object(spec, "containerd")?, "nvidiaGPU")?;
     let nvidia = nvidia.parse::<Flag>("enabled")?.0.then(|| nvidia.origin.key("enabled"));
     Ok(Shared { tags: tag_map(spec, "cloudLabels")?, kubelet: data, nvidia })
@@ -304,6 +306,9 @@ fn overlay(group: &mut NodeGroup, data: &UserData) {
     machine.unclear.extend(&layer.unclear);
     for setting in &layer.unmodelled {
         machine.leave_unmodelled(&setting.value, &setting.origin, &[]);
+    }
+    for setting in &layer.hindrances {
+        machine.add_hindrance(&setting.value, &setting.origin);
     }
     machine.max_pods = layer.max_pods.clone().or(machine.max_pods.take());
     machine.memory_threshold = layer.memory_threshold.or(machine.memory_threshold);

@@ -192,6 +192,10 @@ fn machine(block: &Block<'_, '_>, cluster: Option<&Value<'_>>) -> Result<Machine
     if value.get("gpu_instance").raw().is_some() {
         machine.unclear.push(*NVIDIA_GPU);
     }
+    for key in ["kubelet_config", "linux_os_config"] {
+        let settings = value.block(key);
+        azure::add_node_config(&mut machine, settings.json(), &settings.origin());
+    }
     Ok(machine)
 }
 

@@ -112,7 +112,8 @@ fn read<'a>(
         _ => Some(own.names()),
     };
     aws::set_zones(&mut group, zones);
-    set_sizes(&mut group, value, warnings)?;
+    let location = value.get("location").text().or_else(|| cluster.as_ref()?.get("location").text());
+    set_sizes(&mut group, value, location, warnings)?;
     let default_type = || Sourced::new(Sym::new("e2-medium"), &Origin::default_from("GKE's default type"));
     group.instance_types.extend(config.get("machine_type").sourced().or(is_default("machine_type").then(default_type)));
     group.set_unknown(Unknown::InstanceTypes, group.instance_types.is_empty());
@@ -186,8 +187,8 @@ fn is_zone(location: &str) -> bool {
 }
 
 /// Limits are for each zone, except the `total_` ones. A pool that does not autoscale stays at its size.
-fn set_sizes(group: &mut NodeGroup, pool: &Value<'_>, warnings: &mut Vec<Notice>) -> Result<()> {
-    let assumed = if pool.get("location").raw().is_some_and(is_zone) { 1 } else { REGIONAL_ZONES };
+fn set_sizes(group: &mut NodeGroup, pool: &Value<'_>, location: Option<Sym>, warnings: &mut Vec<Notice>) -> Result<()> {
+    let assumed = if location.is_some_and(|name| is_zone(&name)) { 1 } else { REGIONAL_ZONES };
     let zones = u32::try_from(group.zones.len()).ok().filter(|count| *count > 0).unwrap_or(assumed);
     let in_all_zones = |value: Value<'_>| value.number().map(|count| count.map(|count| count.saturating_mul(zones)));
     let size = in_all_zones(pool.get("node_count"))?.or(in_all_zones(pool.get("initial_node_count"))?).unwrap_or(0);
@@ -204,9 +205,12 @@ fn set_sizes(group: &mut NodeGroup, pool: &Value<'_>, warnings: &mut Vec<Notice>
         (None, None) => (size, size),
     };
     group.exclusion = (!limits.is_set() && !limits.is_unknown()).then_some(Exclusion::AutoscalingOff);
-    if total_max.is_none() && group.zones.is_empty() {
-        let message = format!("the zones of pool \"{}\" are unknown; its sizes assume {assumed}", group.name);
-        warnings.push(Notice::at(&group.origin, message).help("set node_locations on the pool"));
+    // With a known location, that many zones is GKE's default.
+    if total_max.is_none() && group.zones.is_empty() && location.is_none() && group.max > 0 {
+        let message = format!("a GKE pool whose location and zones are unknown has its sizes multiplied by {assumed}");
+        if warnings.iter().all(|earlier| earlier.message != message) {
+            warnings.push(Notice::at(&group.origin, message).help("give the variable for its location with --var"));
+        }
     }
     aws::check_sizes(group)?;
     group.size = size.clamp(group.min, group.max);

@@ -34,9 +34,11 @@ use super::aws;
 use super::aws_cli::Replies;
 use super::chart::Release;
 use crate::input::release::TerraformRelease;
+use crate::input::surroundings::access::Access;
+use crate::input::surroundings::{Providers, Surrounding};
 use crate::model::gap::{Cause, Gap};
-use crate::model::group::{NodeGroup, Sourced, Tag};
-use crate::source::{Notice, Result, Sym};
+use crate::model::group::{ClusterId, NodeGroup, Sourced, Tag};
+use crate::source::{Doc, Notice, Result, Sym};
 
 /// The resource types that we read.
 mod kind {
@@ -48,6 +50,7 @@ mod kind {
     pub const SUBNET: &str = "aws_subnet";
     pub const CLUSTER: &str = "aws_eks_cluster";
     pub const ADDON: &str = "aws_eks_addon";
+    pub const FARGATE_PROFILE: &str = "aws_eks_fargate_profile";
     pub const HELM: &str = "helm_release";
     pub const POLICY_DOCUMENT: &str = "aws_iam_policy_document";
     pub const POLICIES: &[&str] = &["aws_iam_policy", "aws_iam_role_policy", POLICY_DOCUMENT];
@@ -73,6 +76,7 @@ mod kind {
             SCALE_SETS,
             CLOUDINIT,
             POLICIES,
+            &[FARGATE_PROFILE],
             &[TAG, TEMPLATE, CONFIGURATION, SUBNET, CLUSTER, ADDON, HELM, GKE_POOL, GKE_CLUSTER, AKS_POOL, AKS_CLUSTER],
         ]
         .iter()
@@ -163,6 +167,26 @@ impl<'a> Terraform<'a> {
 
     pub fn cluster_version(&self) -> Option<Sourced<u8>> {
         self.scopes(Side::After).find_map(|scope| scope.cluster_version())
+    }
+
+    /// Each with its root module.
+    pub fn surroundings(&self) -> Result<Vec<(ClusterId, Surrounding)>> {
+        let as_access = |(cluster, policy)| (cluster, Surrounding::Access(Access::Policy(policy)));
+        let mut found: Vec<_> = self.policies().into_iter().map(as_access).collect();
+        // A plan or a state is read for these as a document.
+        for scope in self.scopes(Side::After).filter(|scope| scope.run.is_source()) {
+            let mut providers = Providers::default();
+            for one in scope.of_kind(&[kind::CLUSTER, kind::FARGATE_PROFILE, kind::GKE_CLUSTER, kind::AKS_CLUSTER]) {
+                // Without its unknown labels, a selector would take pods that it does not.
+                if !scope.value(one).get("selector").has_unknown() || one.address.kind != kind::FARGATE_PROFILE {
+                    providers.add_resource(&Doc::new(&one.values.to_string(), one.origin.clone()).fields()?)?;
+                }
+            }
+            if !providers.is_empty() {
+                found.push((ClusterId { root: scope.run.root, name: None }, Surrounding::Providers(providers)));
+            }
+        }
+        Ok(found)
     }
 
     pub fn other_releases(&self) -> Vec<TerraformRelease> {

@@ -74,6 +74,9 @@ fn apply_kubernetes(settings: &Value, origin: &Origin, data: &mut UserData) {
     for (signal, amount) in entries("eviction-hard") {
         kubelet::set_threshold(signal, &scalar(amount).unwrap_or_default(), data);
     }
+    if let Some(policy) = settings.get("topology-manager-policy").and_then(scalar) {
+        data.machine.set_topology_policy(&policy, &place("topology-manager-policy"));
+    }
     if let Some(cpus) = settings.get("reserved-cpus").and_then(scalar) {
         kubelet::reserve_cpus(&cpus, data);
     }

@@ -4,6 +4,7 @@ use super::UserData;
 use super::shell::UNKNOWN;
 use crate::input::groups::objects;
 use crate::model::group::{Sourced, Tag, Threshold, Unknown, kubelet_refuses};
+use crate::model::labels::{is_name, is_qualified_name};
 use crate::model::quantity::Quantity;
 use crate::model::resources::Resource;
 use crate::model::taint::Taint;
@@ -55,6 +56,7 @@ pub fn apply_flags(words: &[String], origin: &Origin, data: &mut UserData) {
                 pairs('<').for_each(|(signal, amount)| set_threshold(signal, amount, data));
             }
             "--reserved-cpus" => reserve_cpus(&value, data),
+            "--topology-manager-policy" => data.machine.set_topology_policy(&value, &origin()),
             "--pods-per-core" => set_pods_per_core(&value, &origin(), data),
             "--root-dir" | "--local-storage-capacity-isolation" if !["true", ROOT_DIR].contains(&&*value) => {
                 data.machine.leave_unmodelled(flag, &origin(), &[Resource::EphemeralStorage]);
@@ -79,6 +81,9 @@ pub fn apply_config(config: &Fields<'_>, origin: &Origin, data: &mut UserData) -
     }
     if let Some(cpus) = config.text("reservedSystemCPUs") {
         reserve_cpus(&cpus, data);
+    }
+    if let Some(policy) = config.text("topologyManagerPolicy") {
+        data.machine.set_topology_policy(&policy, &origin.within("topologyManagerPolicy"));
     }
     // Only kops has the last two as fields.
     for (key, usual) in [("localStorageCapacityIsolation", "true"), ("rootDir", ROOT_DIR)] {
@@ -116,7 +121,8 @@ pub fn add_label(key: &str, value: &str, origin: &Origin, data: &mut UserData) {
         return data.doubt(Unknown::Labels);
     }
     data.machine.labels.retain(|label| label.key != key);
-    if kubelet_refuses(key) && data.machine.refused_labels.iter().all(|label| label.key != key) {
+    let is_refused = kubelet_refuses(key) || is_malformed(key, value);
+    if is_refused && data.machine.refused_labels.iter().all(|label| label.key != key) {
         data.machine.refused_labels.push(Tag::new(key, "", origin));
     }
     if value.contains(UNKNOWN) {
@@ -124,6 +130,14 @@ pub fn add_label(key: &str, value: &str, origin: &Origin, data: &mut UserData) {
     } else {
         data.machine.labels.push(Tag::new(key, value, origin));
     }
+}
+
+/// Text with any other character may be a placeholder that something fills in before the kubelet sees it.
+fn is_malformed(key: &str, value: &str) -> bool {
+    let is_literal = |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:@+".contains(c));
+    let is_marked = |text: &str| text.contains("__") || text.contains("@@") || text.starts_with('@');
+    [key, value].iter().all(|text| is_literal(text) && !is_marked(text))
+        && !(is_qualified_name(key) && (value.is_empty() || is_name(value)))
 }
 
 /// Takes `key=value:Effect`.

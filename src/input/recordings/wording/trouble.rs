@@ -68,14 +68,15 @@ pub(super) const RULES: &[Rule] = &[
         r"^(?:(?:Removing|Removed|Marking) unregistered node |Found longUnregistered Nodes|Failed to remove node \S+ node group min size reached, skipping unregistered)",
         |_| one(Fact::Unregistered { group: None, count: 1, is_overdue: true }),
     ),
-    (
-        r"^(?:ASG (\S+) scaling failed with|Failed to increase capacity for scale set .([^\s\x22]+). to \d+:) (.*)",
-        |c| {
-            let name = group(c.get(1).or(c.get(2))?.as_str());
-            one(Fact::ScaleUpFailed { group: name, why: Quote::new(&c[3]) })
-        },
-    ),
+    (r"^ASG (\S+) scaling failed with (.*)", launch_failed),
+    (r#"^Failed to increase capacity for scale set "([^"]+)" to \d+: (.*)"#, launch_failed),
+    (r#"^virtualMachineScaleSetsClient\.[\w -]+ for scale set "([^"]+)" failed: (.*)"#, launch_failed),
+    (r"^Failed to update the capacity for vmss (\S+) with error (.*), invalidate the cache", launch_failed),
 ];
+
+fn launch_failed(c: &Captures<'_>) -> Option<Vec<Fact>> {
+    one(Fact::ScaleUpFailed { group: group(&c[1]), why: Quote::new(&c[2]) })
+}
 
 fn trouble(c: &Captures<'_>, kind: Trouble) -> Option<Vec<Fact>> {
     one(Fact::Trouble(kind, Quote::new(&c[0])))
