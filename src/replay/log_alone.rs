@@ -97,7 +97,9 @@ fn passed_over(workload: Id, why: Skipped, groups: Vec<Sym>, is_all: bool) -> Ca
         ),
     };
     let summary = match (is_all, &groups[..]) {
-        (true, _) => format!("got no node because every group was {state}"),
+        (true, []) => format!("got no node because every group was {state}"),
+        // A log that was cut short or filtered may lack the others.
+        (true, _) => format!("got no node: every group that the log names for it was {state}"),
         (false, []) => format!("got no node: at least one group was {state}, and no other would take it"),
         (false, [group]) => format!("got no node: group {group} was {state}, and no other would take it"),
         (false, _) => format!("got no node: groups {} were each {state}, and no other would take it", list(&groups)),

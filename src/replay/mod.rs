@@ -230,6 +230,12 @@ impl<'a> Replay<'a> {
             Fact::ScaleUpDone(group) => self.scale_up_done(group),
             Fact::ScaleUpFailed { group, ref why } => self.scale_up_failed(group, &why.text, why.fault),
             Fact::Backoff { group, ref until, ref why } => self.backoff(group, until.as_deref(), why),
+            Fact::StillInBackoff { group, ref why } => {
+                let name = self.group_name(group);
+                if self.groups[&name].failures.is_empty() {
+                    self.backoff(group, None, &why.text);
+                }
+            }
             Fact::Bounds { group, min, max, size } => self.bounds(group, min, max, size),
             Fact::Resized { group, size } => self.resized(group, size),
             Fact::Unhealthy(group) => {

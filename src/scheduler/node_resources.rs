@@ -7,13 +7,16 @@ use crate::model::node::Fact;
 use crate::model::pod::{Addition, PodClass, Role};
 use crate::model::resources::{Core, Resource, Unit};
 use crate::model::words::counted;
+use crate::settings::version::Change;
 
 #[inline]
 pub(super) fn filter(probe: &Probe<'_>, state: &NodeState, why: &mut Why) {
     let pod = probe.pod;
     let core = [Resource::Pods, Resource::Cpu, Resource::Memory, Resource::EphemeralStorage];
     for resource in core.into_iter().chain(pod.requests.others().map(|(resource, _)| resource)) {
-        check(pod, resource, state, why);
+        if !(probe.version.has(Change::DevicesAsExtendedResources) && pod.claims_devices_for(resource, &state.node)) {
+            check(pod, resource, state, why);
+        }
     }
 }
 

@@ -75,6 +75,8 @@ pub struct RoleRule {
     pub most: OneOrMore<Count>,
     /// The pods in each replica.
     pub times: OneOrMore<Count>,
+    /// What caps that number, as a Job's completions do.
+    pub times_most: OneOrMore<Count>,
     /// How many of those belong to another role.
     pub times_less: u32,
     pub owner: Option<String>,

@@ -99,3 +99,26 @@ fn pods_that_share_a_claim_share_its_node() {
     assert_eq!(row(&report["groups"], "gpu")["size"], 1);
     assert!(report.to_string().contains("ResourceClaim default/app is allocated on node n"), "{report}");
 }
+
+#[test]
+fn a_class_lends_its_devices_to_an_extended_resource() {
+    let requesting = |name: &str, size: u32| {
+        let folder = claiming(size, 5, &request("true"));
+        let text = std::fs::read_to_string(format!("{}/app.yaml", folder.path())).unwrap();
+        let text = text
+            .replace("resourceClaims: [{name: gpu, resourceClaimTemplateName: app}], ", "")
+            .replace("{cpu: 1}", &format!("{{{name}: 1}}"))
+            .replace("spec: {selectors:", "spec: {extendedResourceName: example.com/card, selectors:");
+        folder.write("app.yaml", text);
+        folder
+    };
+    for name in ["example.com/card", "deviceclass.resource.kubernetes.io/gpu.example.com"] {
+        let folder = requesting(name, 1);
+        assert!(brief(&folder).is_empty(), "{name}: {:?}", brief(&folder));
+        assert_eq!(size_after_simulating(&folder), 3, "{name}");
+        assert_eq!(row(&folder.json("simulate", &["--ca-version", "1.35"])["groups"], "gpu")["size"], 1, "{name}");
+    }
+    let empty = requesting("example.com/card", 0);
+    empty.write("groups.yaml", "kind: NodeGroup\nname: gpu\ninstanceType: g4dn.12xlarge\nzones: [us-east-1a]\n");
+    assert_eq!(brief(&empty), ["error no-scale-up default/app"]);
+}

@@ -113,6 +113,12 @@ fn each_role_has_its_own_count() {
             "{replicas: 2, leaderWorkerTemplate: {size: 4, workerTemplate: POD}}",
             json!({"default/app:leader": 2, "default/app:worker": 6}),
         ),
+        (
+            "jobset.x-k8s.io/v1alpha2",
+            "JobSet",
+            "{replicatedJobs: [{name: w, replicas: 2, template: {spec: {parallelism: 50, completions: 3, template: POD}}}]}",
+            json!({"default/app:w": 6}),
+        ),
         ("monitoring.coreos.com/v1", "Prometheus", "{replicas: 2, shards: 3}", json!({"default/app": 6})),
     ] {
         assert_eq!(pending(&cluster(TAG, &resource(version, kind, &filled(spec)))), wanted);
@@ -225,6 +231,18 @@ fn a_step_is_placed_by_its_template_then_its_caller_then_its_workflow() {
         {name: patched, container: {}, podSpecPatch: '{\"containers\": [{\"name\": \"main\", \"resources\": {\"limits\": {\"cpu\": 99}}}]}'}]}";
     let folder = cluster(TAG, &resource("argoproj.io/v1alpha1", "Workflow", &filled(spec)));
     assert_eq!(brief(&folder), ["error unschedulable default/app:own", "error unschedulable default/app:patched"]);
+}
+
+#[test]
+fn a_workflow_runs_the_template_that_it_refers_to() {
+    let template = "{entrypoint: a, nodeSelector: {pool: none}, templates: [{name: a, container: {}}]}";
+    let template = resource("argoproj.io/v1alpha1", "WorkflowTemplate", template).replace("name: app", "name: shared");
+    let cron = filled("{workflowSpec: {SELECTOR, workflowTemplateRef: {name: shared}}}");
+    let cron = resource("argoproj.io/v1alpha1", "CronWorkflow", &cron);
+    assert_eq!(brief(&cluster("", &format!("{template}{cron}"))), ["error no-scale-up default/app:a"]);
+    let tagged = cluster(TAG, &format!("{template}{cron}"));
+    assert_eq!((problems(&tagged), gaps(&tagged)), (vec![], json!([])));
+    assert_eq!(gaps(&cluster(TAG, &cron)), json!(["template-reference"]));
 }
 
 #[test]

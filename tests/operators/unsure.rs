@@ -28,6 +28,9 @@ fn a_pod_manifest_in_a_config_map_is_a_workload() {
     );
     assert_eq!(brief(&cluster("", &text)), ["warning no-scale-up default/app:worker.yaml"]);
     assert!(brief(&cluster(TAG, &text)).is_empty());
+    let hook = text.replace("    kind: Pod\n", "").replace("name: main", "name: $job");
+    assert_eq!(brief(&cluster("", &hook)), ["warning no-scale-up default/app:worker.yaml"]);
+    assert!(brief(&cluster("", &text.replace("kind: Pod", "kind: Other"))).is_empty());
 }
 
 #[test]

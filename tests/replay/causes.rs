@@ -72,6 +72,16 @@ fn a_log_alone_gives_what_it_states() {
             "unexplained",
             "more memory",
         ),
+        (&["I 10:00 Skipping node group g - max size reached"], "max-size", "every group that the log names"),
+        (
+            &[
+                PENDING,
+                "W 10:00 Node group g is not ready for scaleup - backoff with status: {true {x QUOTA_EXCEEDED}}",
+            ],
+            "backoff",
+            "have the cloud's quota",
+        ),
+        (&["W 10:00 Failed to query: not authorized to perform: ec2:Look"], "unexplained", "the action ec2:Look"),
         (&[CRASH], "crashed", "could not get cloud credentials"),
         (&["W 10:00 Cluster is not ready for autoscaling"], "halted", "--ok-total-unready-count"),
         (&[PENDING, "W 10:00 Max total nodes in cluster reached: 9"], "halted", "raise --max-nodes-total"),

@@ -166,6 +166,10 @@ fn a_line_without_its_header_keeps_its_meaning() {
         ("2026-03-12T11:00:00.526Z : Max total nodes in cluster reached: 9", "halted"),
         ("\u{1b}[32mca-1\u{1b}[0m a.go:1] \u{1b}[1mCluster is not\u{1b}[0m ready for\u{a0}autoscaling", "halted"),
         ("“pod didn’t trigger scale-up: 1 max node group size reached”", "max-size"),
+        (
+            "[10:33 AM] a: Normal NotTriggerScaleUp 2m cluster-autoscaler pod didn't trigger scale-up: 1 in backoff",
+            "backoff",
+        ),
         ("a.go:12] Failed to polish the nodes: no cloth", "unexplained"),
     ] {
         assert_eq!(column(&on("replay", "ca.txt", line, &NOW)["causes"], "kind"), json!([wanted]), "{line}");

@@ -2,7 +2,7 @@
 
 use super::draft::Draft;
 use super::tree::Tree;
-use super::{Found, Resource};
+use super::{Found, Index, Resource};
 use crate::model::gap::Cause;
 use crate::model::role::Certainty;
 
@@ -12,12 +12,22 @@ const CALLS: [&str; 3] = ["template", "entrypoint", "onExit"];
 /// What a template takes from the steps or DAG that runs it.
 const INHERITED: [&str; 3] = ["nodeSelector", "affinity", "tolerations"];
 
-pub(super) fn read(resource: &Resource, spec: &Tree, found: &mut Found) {
+pub(super) fn read(resource: &Resource, spec: &Tree, index: &Index<'_>, found: &mut Found) {
+    let Some(reference) = spec.member("workflowTemplateRef") else { return read_spec(resource, spec, found) };
+    let kind = if reference.is("clusterScope", "true") { "ClusterWorkflowTemplate" } else { "WorkflowTemplate" };
+    let name = reference.text_at("name");
+    let Some(template) = index.spec_of(resource, kind, name.clone()) else {
+        return found.gaps.push((Cause::TemplateReference, reference.origin.clone()));
+    };
+    let mut merged = template.clone();
+    merged.patch(spec);
+    read_spec(resource, &merged, found);
+    found.runs = name.map(|name| (kind.into(), name.into()));
+}
+
+fn read_spec(resource: &Resource, spec: &Tree, found: &mut Found) {
     // Whoever submits one may start at any of its templates, and may change any of its fields.
     let is_library = resource.kind.ends_with("WorkflowTemplate");
-    if let Some(reference) = spec.member("workflowTemplateRef") {
-        found.gaps.push((Cause::TemplateReference, reference.origin.clone()));
-    }
     let templates = spec.items_at("templates");
     let is_any_called = spec.any(&|part| part.member("template").is_some_and(Tree::has_parameter));
     for template in templates {

@@ -2,7 +2,7 @@
 
 use serde_json::value::RawValue;
 
-use super::draft::Draft;
+use super::draft::{Draft, PLACEMENT};
 use super::tree::Tree;
 use crate::input::kubernetes::Object;
 use crate::model::group::Sourced;
@@ -67,11 +67,14 @@ struct Search {
 
 impl Search {
     fn in_text(&mut self, key: &str, text: &Tree) {
-        if !text.text().is_some_and(|text| text.contains("Pod") && text.contains("containers")) {
+        if !text.text().is_some_and(|text| text.contains("spec") && text.contains("containers")) {
             return;
         }
         for pod in text.embedded().unwrap_or_default() {
-            if pod.is("kind", "Pod") && !pod.items_at("spec.containers").is_empty() {
+            // The job pods of a runner in Kubernetes mode come from a template with no kind.
+            let is_template = pod.members().iter().all(|(key, _)| *key == "metadata" || *key == "spec")
+                && PLACEMENT.iter().any(|key| pod.get(&format!("spec.{key}")).is_some());
+            if (pod.is("kind", "Pod") || is_template) && !pod.items_at("spec.containers").is_empty() {
                 let mut draft = Draft::unsure(key, &text.origin, Certainty::PodSpec);
                 draft.pod = pod;
                 // It is a pattern for pods that something makes when it has work.

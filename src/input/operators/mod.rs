@@ -126,6 +126,8 @@ struct Found {
     drafts: Vec<Draft>,
     /// Pods that it makes and that we cannot see.
     gaps: Vec<(Cause, Origin)>,
+    /// The kind and name of a template whose roles these are.
+    runs: Option<(Sym, Sym)>,
 }
 
 /// A workload for each role. What cannot be read goes to `gaps`.
@@ -141,7 +143,7 @@ pub fn workloads(resources: &[Resource], gaps: &mut Vec<Gap>) -> Result<Vec<Obje
     let mut made = FxHashSet::default();
     for resource in makers.into_iter().filter(|resource| !resource.is_finished()) {
         let found = read(resource, &index)?;
-        for owner in resource.owners() {
+        for owner in resource.owners().chain(found.runs) {
             made.extend(found.drafts.iter().map(|draft| (resource.namespace, owner, draft.name.clone())));
         }
         all.push((resource, found));
@@ -173,7 +175,7 @@ fn read(resource: &Resource, index: &Index<'_>) -> Result<Found> {
     let mut found = Found::default();
     if let Some(spec) = resource.spec() {
         match resource.known.rules {
-            Some(OperatorRules::ArgoWorkflows) => argo::read(resource, spec, &mut found),
+            Some(OperatorRules::ArgoWorkflows) => argo::read(resource, spec, index, &mut found),
             Some(OperatorRules::Tekton) => tekton::read(resource, spec, index, &mut found),
             Some(OperatorRules::KafkaNodePool) => {
                 let (spec, gap) = references::kafka_node_pool(resource, spec, index);

@@ -200,7 +200,9 @@ fn add_claims(rule: &ClaimRule, scope: Scope<'_>, draft: &mut Draft) {
 
 /// False if a replica has no such pod.
 fn count(rule: &RoleRule, scope: Scope<'_>, draft: &mut Draft) -> Result<bool> {
-    let times = scope.count(&rule.times, draft)?.map_or(1, |times| times.value.max(1)).saturating_sub(rule.times_less);
+    let cap = scope.count(&rule.times_most, draft)?.map_or(u32::MAX, |cap| cap.value);
+    let times = scope.count(&rule.times, draft)?.map_or(1, |times| times.value.min(cap).max(1));
+    let times = times.saturating_sub(rule.times_less);
     let mut replicas = scope.count(&rule.replicas, draft)?.unwrap_or_else(|| Sourced::new(1, &scope.role.origin));
     if let Some(least) = scope.count(&rule.least, draft)?.filter(|least| least.value > replicas.value) {
         replicas = least;

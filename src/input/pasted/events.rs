@@ -20,9 +20,10 @@ fn pattern(text: &str) -> Regex {
     Regex::new(&text.replace("AGE", age)).expect("the pattern is valid")
 }
 
+/// In a chat, the first row follows the time and the writer.
 static DESCRIBED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"^(?:Normal|Warning)\s+(?<reason>[A-Za-z]+)\s+AGE\s+(?:(?<from>[a-z][a-z0-9./-]*)(?:,\s(?<host>\S+))?\s+)?(?<text>.*)",
+        r"^(?:\[[^\]]*\] [^:]*: +)?(?:Normal|Warning)\s+(?<reason>[A-Za-z]+)\s+AGE\s+(?:(?<from>[a-z][a-z0-9./-]*)(?:,\s(?<host>\S+))?\s+)?(?<text>.*)",
     )
 });
 static LISTED: LazyLock<Regex> = LazyLock::new(|| {

@@ -79,7 +79,7 @@ pub(super) fn is_one(file: &File) -> bool {
         SIGNS.iter().any(|sign| line.starts_with(sign)) || (line.starts_with("```") && !name.ends_with(".json"))
     };
     let is_structured = [".json", ".yaml", ".yml"].iter().any(|ending| name.ends_with(ending))
-        || file.text.trim_start().starts_with(['{', '['])
+        || opens_as_json(&file.text)
         || lines().any(|line| line.starts_with("apiVersion:") || line.starts_with("kind:"));
     if is_structured {
         // A string in YAML may hold anything, but only indented.
@@ -94,6 +94,12 @@ pub(super) fn is_one(file: &File) -> bool {
         .map(|line| cut::unquoted(line).trim_start())
         .any(|line| is_sign(line) || line.ends_with("```") || events::is_row(line))
         || quotes_status()
+}
+
+/// A chat message opens with a bracket too, around its time.
+fn opens_as_json(text: &str) -> bool {
+    let text = text.trim_start();
+    text.strip_prefix('[').unwrap_or(text).trim_start().starts_with(['{', '[', ']'])
 }
 
 impl Reader {

@@ -153,6 +153,11 @@ pub enum Fact {
         until: Option<String>,
         why: String,
     },
+    /// Each loop repeats the error, which may be all that a short log has of it.
+    StillInBackoff {
+        group: Sym,
+        why: Quote,
+    },
     Bounds {
         group: Sym,
         min: u32,

@@ -10,7 +10,7 @@ use regex::{Captures, Regex};
 use serde_json::Value;
 
 use super::fact::{Fact, Instant, Record, Trouble};
-use super::fault::Quote;
+use super::fault::{Fault, Quote};
 use super::{Coverage, Recordings, structured, wording};
 use crate::model::group::Sourced;
 use crate::model::time::Time;
@@ -209,8 +209,7 @@ fn without_header(text: &str, outer: Option<Instant>) -> Option<Line> {
     if let Some(caller) = CALLER.find(text) {
         let message = text[caller.end()..].trim_end_matches('`');
         // The level went with the header.
-        let is_error = ["Failed to ", "Error ", "Unable to "].iter().any(|opening| message.starts_with(opening));
-        return line(if is_error { Level::Error } else { Level::Info }, message);
+        return line(if is_worded_as_error(message) { Level::Error } else { Level::Info }, message);
     }
     let message = bare(text);
     if ["caused by: ", "status code: "].iter().any(|opening| message.starts_with(opening)) {
@@ -295,11 +294,19 @@ impl Calendar {
 /// An error is never taken for chatter.
 fn facts(level: Level, text: &str) -> Option<Vec<Fact>> {
     let facts = wording::message(text);
+    let is_failed_call = || {
+        is_worded_as_error(text) && matches!(Fault::of(text), Fault::Denied(_) | Fault::Credentials | Fault::Throttled)
+    };
     match level {
         Level::Fatal => Some(vec![Fact::Trouble(Trouble::Crashed, Quote::new(text))]),
         Level::Error if facts.as_ref().is_none_or(Vec::is_empty) => Some(vec![Fact::error(text)]),
+        Level::Info if facts.as_ref().is_none_or(Vec::is_empty) && is_failed_call() => Some(vec![Fact::error(text)]),
         _ => facts,
     }
+}
+
+fn is_worded_as_error(text: &str) -> bool {
+    ["Failed to ", "Error ", "Unable to "].iter().any(|opening| text.starts_with(opening))
 }
 
 impl Recordings {

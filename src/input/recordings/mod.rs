@@ -24,7 +24,7 @@ use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use self::fact::{Fact, Instant, Record};
+use self::fact::{Fact, Instant, Record, UNNAMED_POD};
 use self::snapshot::Snapshot;
 use self::watch::{Change, Version};
 use super::kubernetes::Kubernetes;
@@ -32,6 +32,7 @@ use super::pasted::{Paste, Section};
 use crate::model::gap::{Cause, Gap};
 use crate::model::group::Sourced;
 use crate::model::time::{Seconds, Time, wall_clock};
+use crate::model::workload::Id;
 use crate::source::{Doc, Fields, File, Notice, Origin, Result, Stream, Sym, read_chunks, split, split_stream};
 
 #[derive(Default)]
@@ -340,11 +341,35 @@ impl Sorter {
         found.add_aged(aged, given, near);
         found.records.sort_by_key(|record| record.at);
         found.changes = watch::changes(streams, &found.records, base)?;
+        found.imply_pending_pod();
         Ok(found)
     }
 }
 
 impl Recordings {
+    /// Groups are skipped only for a pod, whose own line a filter or a low verbosity may have left out.
+    fn imply_pending_pod(&mut self) {
+        let names_pod = |record: &Record| {
+            matches!(
+                record.fact,
+                Fact::Unschedulable(_)
+                    | Fact::TemplateRefused { .. }
+                    | Fact::NoScaleUp { .. }
+                    | Fact::SchedulerRefused { .. }
+            )
+        };
+        if self.records.iter().any(names_pod) || self.changes.iter().any(|change| change.object.pod().is_some()) {
+            return;
+        }
+        let fact = Fact::Unschedulable(Id { name: UNNAMED_POD.into(), ..Id::default() });
+        for record in std::mem::take(&mut self.records) {
+            if matches!(record.fact, Fact::Skipped { .. }) {
+                self.records.push(Record { fact: fact.clone(), ..record.clone() });
+            }
+            self.records.push(record);
+        }
+    }
+
     /// Ages count back from the time that the user `given`, or else from the `newest` in the other recordings.
     fn add_aged(&mut self, rows: Vec<Aged>, given: Option<Time>, newest: Option<Time>) {
         let newest = self.records.iter().map(|record| record.at.second()).max().max(newest);

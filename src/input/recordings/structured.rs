@@ -14,6 +14,10 @@ const OLDER_WORDS: &[(&str, &str)] = &[
     ("Skipping node group - max size", "Skipping node group {GROUP} - max size reached"),
     ("Skipping node group - atomic", "Skipping node group {GROUP} - atomic scale-up exceeds"),
     ("Skipping node group; quota", "Skipping node group {GROUP}; maximal limit exceeded"),
+    (
+        "Node group is not ready for scaleup - backoff",
+        "Node group {GROUP} is not ready for scaleup - backoff with status: {backoffStatus}",
+    ),
     ("Node group is not ready for scaleup - backoff", "Node group {GROUP} is not ready for scaleup - backoff"),
     ("Node group is not ready for scaleup", "Node group {GROUP} is not ready for scaleup"),
     ("Executing final scale-up plan", "Final scale-up plan: {scaleUpInfos}"),
@@ -78,6 +82,7 @@ pub fn from_text(text: &str) -> String {
             (Some(found), ..) => found,
             (_, Some(lines), _) => cut(lines, " >"),
             (_, _, true) => cut(tail, "]"),
+            _ if tail.starts_with('{') => cut(tail, "} "),
             _ => cut(tail, " "),
         };
         pairs.insert(key.trim().to_owned(), value.into());

@@ -51,7 +51,7 @@ impl Stay {
             ),
             Self::Ungrouped => (
                 "it is in no group that the autoscaler knows",
-                "if it should scale, make the discovery flag match its group",
+                "if it should scale, make the discovery flag match its group, and check the node's providerID",
             ),
         }
     }

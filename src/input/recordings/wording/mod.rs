@@ -10,7 +10,7 @@ use regex::{Captures, Regex, RegexSet};
 use super::fact::{
     Eviction, Fact, Hold, Ignored, Instant, Obstacle, Remover, Skipped, Trouble, UNNAMED_POD, excerpt, is_rejection,
 };
-use super::fault::Quote;
+use super::fault::{Fault, Quote};
 use crate::model::time::parse_duration;
 use crate::model::workload::Id;
 use crate::source::{Sym, credentials};
@@ -56,7 +56,13 @@ const RULES: &[Rule] = &[
     (r"^Skipping node group (\S+?)(?:; maximal limit exceeded|; .* quota exceeded| - atomic scale-up exceeds)", |c| {
         skipped(c, Skipped::ClusterLimit)
     }),
-    (r"^Node group (\S+) is not ready for scaleup - backoff", |c| skipped(c, Skipped::Backoff)),
+    (r"^Node group (\S+) is not ready for scaleup - backoff(?: with status: )?(.*)", |c| {
+        let (mut facts, why) = (skipped(c, Skipped::Backoff)?, Quote::new(&c[2]));
+        if why.fault != Fault::Other {
+            facts.insert(0, Fact::StillInBackoff { group: group(&c[1]), why });
+        }
+        Some(facts)
+    }),
     (r"^Node group (\S+) is not ready for scaleup", |c| skipped(c, Skipped::Unhealthy)),
     (r"^No expansion options", |_| one(Fact::NoOptions)),
     // As JSON the plan names no group. The next line does.
