@@ -292,6 +292,8 @@ fn the_kubelet_refuses_a_label_that_is_not_valid_but_a_placeholder_is_not_one() 
 fn a_group_that_launches_nothing_or_whose_kubelet_exits_gets_no_node_in_a_simulation() {
     for fields in ["labels: {kubernetes.io/role: a}", "asgSuspendProcesses: [Launch]"] {
         let run = report("simulate", &[&eksctl("nodeGroups", fields), &app("")], &["--until", "16m"]);
+        let waiting = report("simulate", &[&eksctl("nodeGroups", fields), &app("")], &["--until", "1m"]);
+        assert!(waiting["pending"][0]["caveats"].to_string().contains("would get no node"), "{fields}");
         let kinds = column(&run["events"], "kind");
         let happened =
             ["launch-failed", "scale-up-failed", "node-ready"].map(|kind| rows(&kinds).contains(&json!(kind)));
@@ -307,6 +309,8 @@ fn a_group_that_launches_nothing_or_whose_kubelet_exits_gets_no_node_in_a_simula
 fn a_setting_that_is_not_modelled_is_named() {
     let sharing =
         "[settings.kubernetes]\n[settings.kubelet-device-plugins.nvidia]\ndevice-sharing-strategy = \"time-slicing\"";
+    let warm = json!({"name": "g", "min_size": 0, "max_size": 3, "warm_pool": [{"min_size": 1}],
+        "tag": [{"key": "k8s.io/cluster-autoscaler/enabled", "value": "true"}]});
     for (input, name) in [
         (booting(sharing), "device-sharing-strategy"),
         (booting("[settings.kubernetes]\n[settings.boot.kernel-parameters]\nhugepages = [\"9\"]"), "huge pages"),
@@ -318,6 +322,7 @@ fn a_setting_that_is_not_modelled_is_named() {
         (kops("1.36.0", "hooks: [{execContainer: {image: setup}}]", ""), "hook"),
         (booting(&node_config("{config: {topologyManagerPolicy: single-numa-node}}")), "topology manager"),
         (asg(json!({"WarmPoolConfiguration": {"MinSize": 1}}), json!({})), "warm pool"),
+        (state(&[("aws_autoscaling_group", warm)]), "warm pool"),
         (eksctl("managedNodeGroups", "") + POD_ENI, "ENABLE_POD_ENI"),
     ] {
         let found = findings("unknown-value", &[&input]);

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::simulate::{events, simulate};
 use crate::support::{Folder, rows};
@@ -95,4 +95,17 @@ fn pods_that_are_seated_badly_on_upcoming_nodes_buy_more() {
         sizes.insert(report["groups"][0]["size"].as_u64().unwrap());
     }
     assert!(sizes.len() > 1, "{sizes:?}");
+}
+
+#[test]
+fn seeds_show_the_range_of_what_was_bought_even_if_it_is_gone_by_the_end() {
+    let input = [group("g", "max: 30"), deployment("large", 4, "1400m", ""), deployment("small", 4, "500m", "")];
+    let peak = |seed: u32| {
+        let report = simulate(&input, &["--seed", &seed.to_string()]);
+        assert_eq!(report["groups"][0]["size"], 4);
+        rows(&report["groups"][0]["sizeOverTime"]).iter().filter_map(|sample| sample["value"].as_u64()).max().unwrap()
+    };
+    let peaks: BTreeSet<u64> = (0..30).map(peak).collect();
+    assert!(peaks.last() > Some(&4));
+    assert_eq!(simulate(&input, &["--seeds", "30"])["peaks"]["g"], json!([peaks.first(), peaks.last()]));
 }

@@ -21,7 +21,7 @@ use crate::judge::workload::Workload;
 use crate::judge::{self, Judge};
 use crate::model::pod::PodClass;
 use crate::model::workload::{Id, Kind};
-use crate::scheduler::{NodeCounts, Plugin, Probe, Verdict};
+use crate::scheduler::{NodeCounts, Plugin, Probe, Reason, Verdict};
 use crate::settings::Settings;
 use crate::settings::version::Version;
 use crate::source::{Origin, Sym};
@@ -192,15 +192,21 @@ impl Answer {
         answer
     }
 
-    /// A scale-up is no good news where none of the groups may get its node. The list of gaps says why.
+    /// A scale-up is no good news where none of the groups may get its node.
     fn doubt_launches(&mut self, groups: &[Group], by_group: &[GroupOutcome]) {
-        let launches = |(group, on_group): (&Group, &GroupOutcome)| {
-            let definition = &group.definition;
-            on_group.may_host() && definition.launch_suspended.is_none() && definition.refused_labels().is_empty()
-        };
-        if self.outcome == Outcome::ScalesUp && !groups.iter().zip(by_group).any(launches) {
-            (self.outcome, self.certain) = (Outcome::Unknown, false);
+        if self.outcome != Outcome::ScalesUp {
+            return;
         }
+        let mut reasons = Vec::new();
+        for (group, _) in groups.iter().zip(by_group).filter(|(_, on_group)| on_group.may_host()) {
+            let why = match group.definition.refused_labels().first() {
+                _ if group.definition.launch_suspended.is_some() => "its Launch process is suspended".to_owned(),
+                Some(label) => format!("its kubelet exits on the label {}", label.key),
+                None => return,
+            };
+            reasons.push(format!("group {} would get no node while {why}", group.name));
+        }
+        (self.outcome, self.certain, self.caveats) = (Outcome::Unknown, false, reasons);
     }
 
     /// Whether it is good, bad or open, which is all that two answers must share to agree.
@@ -397,6 +403,8 @@ fn logged(answer: &Answer, groups: &[GroupVerdict], settings: &Settings) -> Opti
         };
         reasons.into_iter().for_each(|reason| *counts.entry(reason).or_default() += 1);
     }
+    // Those are the scheduler's words. The autoscaler gives no reason for a node that is ruled out by its name.
+    counts.remove(&Reason::NotAmongNamedNodes.words(settings.version));
     let reasons: Vec<String> = counts.iter().map(|(reason, count)| format!("{count} {reason}")).collect();
     (!reasons.is_empty()).then(|| format!("pod didn't trigger scale-up: {}", reasons.join(", ")))
 }

@@ -267,6 +267,8 @@ fn check(run: &Run, Sourced { value: expect, origin }: &Sourced<Expect>) -> Resu
 pub struct Outcomes {
     /// The most frequent first.
     pub outcomes: Vec<Outcome>,
+    /// By group, the least and the most that its largest size was. Nodes bought in excess may be gone by the end.
+    pub peaks: BTreeMap<Sym, [usize; 2]>,
 }
 
 /// An end state, and the seeds that lead to it.
@@ -302,16 +304,27 @@ pub fn outcomes(
         done.fetch_add(1, Ordering::Relaxed);
         let as_expected = expect.map(|expect| check(&run, expect)).transpose()?.map(|unmet| unmet.is_empty());
         let sizes = run.world.groups.values().iter().map(|group| (group.name, group.size)).collect();
-        Ok((seed, End { ending: run.ending, sizes, pending_pods: run.world.cluster.pending_count(), as_expected }))
+        let peak = |samples: &Vec<Sample>| samples.iter().map(|sample| sample.value).max().unwrap_or(0);
+        let peaks: Vec<usize> = run.trace.sizes.iter().map(peak).collect();
+        Ok((
+            seed,
+            peaks,
+            End { ending: run.ending, sizes, pending_pods: run.world.cluster.pending_count(), as_expected },
+        ))
     };
     let mut outcomes: Vec<Outcome> = Vec::new();
+    let mut peaks: BTreeMap<Sym, [usize; 2]> = BTreeMap::new();
     for ended in (0..count).into_par_iter().map(end_of).collect::<Vec<Result<_>>>() {
-        let (seed, end) = ended?;
+        let (seed, own_peaks, end) = ended?;
+        for (group, peak) in world.groups.values().iter().zip(own_peaks) {
+            let [least, most] = peaks.entry(group.name).or_insert([peak; 2]);
+            (*least, *most) = (peak.min(*least), peak.max(*most));
+        }
         match outcomes.iter_mut().find(|outcome| outcome.end == end) {
             Some(outcome) => outcome.seeds.push(seed),
             None => outcomes.push(Outcome { seeds: vec![seed], end }),
         }
     }
     outcomes.sort_by_key(|outcome| std::cmp::Reverse(outcome.seeds.len()));
-    Ok(Outcomes { outcomes })
+    Ok(Outcomes { outcomes, peaks })
 }

@@ -11,6 +11,7 @@ mod exceeds_max_size;
 mod gpu_label_missing;
 mod gpu_never_ready;
 mod grace_period_cut;
+mod halts_when_empty;
 mod kubelet_refuses_label;
 mod label_tag_missing;
 mod label_tag_unbacked;
@@ -88,6 +89,7 @@ pub static RULES: &[&Rule] = &[
     &pdb_never_allows::RULE,
     &az_rebalance::RULE,
     &autoscaler_has_no_node::RULE,
+    &halts_when_empty::RULE,
     &policy_lacks_action::RULE,
     &never_scales_down::RULE,
     &version_skew::RULE,

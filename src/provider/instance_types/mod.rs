@@ -49,7 +49,7 @@ pub(super) fn is_newer_than_static_list(name: &str) -> bool {
 /// Whether EC2 could have a type of this name. Anything else is a typo.
 pub(super) fn is_well_formed(name: &str) -> bool {
     static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"^(mac-m|[a-z]+-?)\d[a-z\d-]*\.(nano|micro|small|medium|large|\d*xlarge|metal(-\d+xl)?)$";
+        let pattern = r"^(mac-m|bmn-sf|[a-z]+-?)\d[a-z\d-]*\.(nano|micro|small|medium|large|\d*xlarge|metal(-\d+xl)?)$";
         Regex::new(pattern).expect("the pattern is valid")
     });
     PATTERN.is_match(name)

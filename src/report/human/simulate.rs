@@ -145,4 +145,10 @@ pub fn outcomes(page: &mut Page, report: &Outcomes) {
             Text::plain(parts.join(", ")) + unexpected + Text::dim(format!("  (--seed {})", outcome.seeds[0])),
         );
     }
+    let varying = report.peaks.iter().filter(|(_, [least, most])| least < most);
+    let ranges: Vec<String> = varying.map(|(name, [least, most])| format!("{name} {least} to {most}")).collect();
+    if !ranges.is_empty() {
+        page.gap();
+        page.line(0, Text::plain(format!("The largest size on the way varies: {}.", ranges.join(", "))));
+    }
 }

@@ -16,6 +16,10 @@ pub fn read<'a>(scope: &Scope<'a>, asg: &'a Instance) -> Result<(NodeGroup, Laun
     }
     set_sizes(&mut group, &value, "desired_capacity")?;
     aws::suspend(&mut group, &value.get("suspended_processes").names());
+    let warm_pool = value.block("warm_pool");
+    if warm_pool.is_set() {
+        aws::add_warm_pool(&mut group, &warm_pool.origin());
+    }
     for listed in [value.get("tag"), value.get("tags")] {
         if listed.is_unknown() {
             group.set_unknown(Unknown::Tags, true);
