@@ -91,3 +91,43 @@ fn a_scenario_is_found_in_a_list_and_in_a_file_of_any_size() {
         assert!(done.status == 2 && done.err.contains("cannot read absent.yaml"), "{name}: {}", done.err);
     }
 }
+
+/// The planner holds each of its loops against the plain simulation, in a build with debug assertions.
+#[test]
+fn long_scale_downs_agree_with_the_plain_simulation() {
+    use crate::yaml::{budget, deployment, group, scenario};
+    let mut drains = 0;
+    for seed in 0..24 {
+        let mut rng = Rng::with_seed(seed);
+        let mut yaml = String::new();
+        for (zone, size) in [("a", 9), ("b", 7), ("c", 2)] {
+            yaml += &group(zone, &format!("size: {size}, zones: [us-east-1{zone}], labels: {{pool: {zone}}}"));
+        }
+        for at in 0..12 {
+            let whom = if rng.u32(0..4) == 0 { rng.u32(0..12) } else { at };
+            let term = |key: &str| format!("topologyKey: {key}, labelSelector: {{matchLabels: {{app: w{whom}}}}}");
+            let (host, zone) = (term("kubernetes.io/hostname"), term("topology.kubernetes.io/zone"));
+            let required = "requiredDuringSchedulingIgnoredDuringExecution";
+            let spec = match rng.u32(0..9) {
+                0 | 1 => format!("affinity: {{podAntiAffinity: {{{required}: [{{{host}}}]}}}}"),
+                2 => format!("affinity: {{podAffinity: {{{required}: [{{{zone}}}]}}}}"),
+                3 => format!("topologySpreadConstraints: [{{maxSkew: {}, {zone}}}]", rng.u32(1..4)),
+                4 => format!("topologySpreadConstraints: [{{maxSkew: 2, nodeTaintsPolicy: Honor, {zone}}}]"),
+                5 if seed % 2 == 0 => format!("topologySpreadConstraints: [{{maxSkew: 2, {host}}}]"),
+                6 => "nodeSelector: {pool: a}".to_owned(),
+                _ => String::new(),
+            };
+            yaml += &deployment(&format!("w{at}"), rng.u32(3..9), &format!("{}m", rng.u32(50..250)), &spec);
+            if rng.u32(0..6) == 0 {
+                yaml += &budget(&format!("w{at}"), "maxUnavailable: 2");
+            }
+        }
+        let version = rng.choice(["1.24", "1.28", "1.31", "1.33", "1.36"]).unwrap();
+        yaml += &scenario(&format!(
+            "until: 2h, autoscaler: {{version: '{version}'}}, events: [{{at: 11m, scale: {{workload: w0, replicas: 12}}}}]"
+        ));
+        let report = Folder::with(&[("all.yaml", &yaml)]).json("simulate", &[]);
+        drains += report["events"].as_array().unwrap().iter().filter(|event| event["kind"] == "drain-started").count();
+    }
+    assert!(drains > 100, "only {drains} drains");
+}

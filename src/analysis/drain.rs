@@ -68,7 +68,8 @@ fn assess(
     let minimum = totals.minimum_at_stake(&state.node, view.settings);
     let mut blockers: Vec<Blocker> =
         ineligible(cluster, state, view).map(|reason| about_node(reason, state, view, utilization)).collect();
-    let Triage { mut to_move, blocks, finishing } = Triage::of(cluster, node, view, &Spent::default(), precedents);
+    let Triage { mut to_move, blocks, finishing } =
+        Triage::of(cluster, &state.residents, view, &Spent::default(), precedents);
     let id_of = |cluster: &Cluster, pod: Option<PodId>| pod.map(|pod| cluster.pod(pod).id);
     blockers.extend(blocks.into_iter().map(|(resident, block)| Blocker {
         reason: block.reason,

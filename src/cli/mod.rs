@@ -78,12 +78,14 @@ pub struct Terminal {
     pub color: bool,
     /// Whether long work may show its progress on standard error.
     pub progress: bool,
+    /// Standard output is known to go elsewhere.
+    is_redirected: bool,
 }
 
 impl Default for Terminal {
     /// No terminal: 100 columns, no colour.
     fn default() -> Self {
-        Self { width: 100, color: false, progress: false }
+        Self { width: 100, color: false, progress: false, is_redirected: false }
     }
 }
 
@@ -95,7 +97,8 @@ impl Terminal {
         let width = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok()).or_else(measured);
         let color = anstream::AutoStream::choice(&stdout) != anstream::ColorChoice::Never;
         let progress = std::io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
-        Self { width: width.unwrap_or(Self::default().width).clamp(60, 140), color, progress }
+        let width = width.unwrap_or(Self::default().width).clamp(60, 140);
+        Self { width, color, progress, is_redirected: !stdout.is_terminal() }
     }
 }
 
@@ -106,7 +109,7 @@ pub fn run(
     stdout: &mut dyn Write,
     stderr: &mut dyn Write,
 ) -> Exit {
-    let mut out = Output { terminal, stdout, stderr };
+    let mut out = Output { terminal, stdout, stderr, progress: terminal.progress.then(progress::Line::start) };
     let ended = match Cli::try_parse_from(args) {
         Err(usage) => out.usage(&usage),
         Ok(cli) => {

@@ -42,6 +42,7 @@ pub struct Output<'a> {
     pub terminal: Terminal,
     pub stdout: &'a mut dyn Write,
     pub stderr: &'a mut dyn Write,
+    pub progress: Option<progress::Line>,
 }
 
 impl Output<'_> {
@@ -51,17 +52,16 @@ impl Output<'_> {
 
     /// Runs `work`, and says what is going on if it takes long.
     pub fn during<T>(&self, doing: &'static str, work: impl FnOnce() -> T) -> T {
-        self.with_status(move |elapsed| format!("{doing}: {} s", elapsed.as_secs()), work)
+        self.with_status(progress::doing(doing), work)
     }
 
     /// The same for work that can tell how far it has got.
-    pub fn with_status<T>(
-        &self,
-        status: impl Fn(Duration) -> String + Send + Sync + 'static,
-        work: impl FnOnce() -> T,
-    ) -> T {
-        let _shown = self.terminal.progress.then(|| progress::show(status));
-        work()
+    pub fn with_status<T>(&self, status: impl Fn(Duration) -> String + Send + 'static, work: impl FnOnce() -> T) -> T {
+        let Some(line) = &self.progress else { return work() };
+        let before = line.replace(Box::new(status));
+        let done = work();
+        drop(line.replace(before));
+        done
     }
 
     /// Writes the warnings to standard error, and the report in either format to standard output.
@@ -81,7 +81,9 @@ impl Output<'_> {
     pub fn json(&mut self, context: &Context, report: &impl Serialize) -> io::Result<()> {
         let context = Context { warnings: context.warnings_with_gaps(), ..context.clone() };
         self.warn(&context.warnings);
-        unless_closed(json::write(self.stdout, report, &context))
+        // Much of a report is worked out as it is written.
+        let line = if self.terminal.is_redirected { None } else { self.progress.as_ref() };
+        unless_closed(progress::aside(line, || json::write(self.stdout, report, &context)))
     }
 
     pub fn human(&mut self, context: &Context, write: impl FnOnce(&mut Page)) -> io::Result<()> {
@@ -109,7 +111,8 @@ impl Output<'_> {
     }
 
     pub fn raw(&mut self, text: &str) -> io::Result<()> {
-        unless_closed(self.stdout.write_all(text.as_bytes()).and_then(|()| self.stdout.flush()))
+        let write = || self.stdout.write_all(text.as_bytes()).and_then(|()| self.stdout.flush());
+        unless_closed(progress::aside(self.progress.as_ref(), write))
     }
 
     pub fn warn(&mut self, warnings: &[Notice]) {
@@ -154,8 +157,9 @@ impl Output<'_> {
     }
 
     fn complain(&mut self, text: &str) {
+        let text = self.for_terminal(text);
         // If standard error is broken too, there is nowhere left to say so.
-        let _ = self.stderr.write_all(self.for_terminal(text).as_bytes());
+        let _ = progress::aside(self.progress.as_ref(), || self.stderr.write_all(text.as_bytes()));
     }
 
     fn for_terminal(&self, text: &str) -> String {

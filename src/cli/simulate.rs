@@ -3,6 +3,8 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 
+use rayon::slice::ParallelSliceMut;
+
 use super::Exit;
 use super::config::Purpose;
 use super::load::{Loaded, READING, Setup, Sources};
@@ -116,7 +118,7 @@ pub fn run(args: Args, out: &mut Output<'_>) -> Result<Exit, Failure> {
 /// The scheduler and the controllers take objects in the order they were added, which must not be that of the files.
 fn sort_by_name(input: &mut Input) {
     let objects = &mut input.kubernetes.objects;
-    objects.pods.sort_by_key(|pod| (pod.class.namespace, pod.name));
+    objects.pods.par_sort_by_key(|pod| (pod.class.namespace, pod.name));
     objects.workloads.sort_by_key(|workload| (workload.id, workload.kind.name()));
     objects.volumes.sort_by_key(|volume| volume.name);
 }

@@ -25,7 +25,7 @@ impl Cluster {
     }
 
     pub fn find_budget(&self, id: Id) -> Option<BudgetId> {
-        self.budgets().find(|(_, budget)| budget.id == id).map(|(id, _)| id)
+        self.budget_ids.get(&id).copied()
     }
 
     /// `status.disruptionsAllowed`.
@@ -52,10 +52,11 @@ impl Cluster {
 
     pub(super) fn apply_budget(&mut self, budget: &Budget) {
         let state = BudgetState { spec: budget.clone(), classes: Vec::new(), offset: 0 };
-        let id = self.find_budget(budget.id).unwrap_or_else(|| self.budgets.push(state.clone()));
+        let id = *self.budget_ids.entry(budget.id).or_insert_with(|| self.budgets.push(state.clone()));
+        self.budgets_by_selector.add(budget.selector.as_ref(), id);
         self.delete_budget(id);
         self.budgets[id] = state;
-        for class in self.classes.ids() {
+        for class in self.topology.classes_by_label.candidates(budget.selector.as_ref()) {
             if budget.covers(&self.classes[class].spec) {
                 self.classes[class].budgets.push(id);
                 self.budgets[id].classes.push(class);
@@ -75,8 +76,8 @@ impl Cluster {
     }
 
     pub(super) fn link_budgets(&mut self, pod: &PodClass, class: ClassId) -> Vec<BudgetId> {
-        let covering: Vec<BudgetId> =
-            self.budgets().filter(|(_, budget)| budget.covers(pod)).map(|(id, _)| id).collect();
+        let mut covering = self.budgets_by_selector.candidates(&pod.labels);
+        covering.retain(|id| self.budget(*id).covers(pod));
         covering.iter().for_each(|id| self.budgets[*id].classes.push(class));
         covering
     }

@@ -99,7 +99,7 @@ impl<I: Position, T> IndexMut<I> for Table<I, T> {
 }
 
 /// A value for some ids. Where most ids come to have one, it is smaller and faster than a hash map.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Slots<I, T>(Vec<Option<T>>, PhantomData<I>);
 
 impl<I, T> Default for Slots<I, T> {

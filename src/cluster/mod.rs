@@ -5,7 +5,9 @@
 
 mod budgets;
 mod digest;
+mod family;
 mod ids;
+mod index;
 mod nodes;
 mod pods;
 mod storage;
@@ -14,8 +16,9 @@ mod workloads;
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use self::family::Family;
 pub use self::ids::{BudgetId, ClassId, GroupId, NodeId, PodId, Slots, Table, WorkloadId};
 pub use self::nodes::{NodeState, Resident};
 pub use self::pods::{Binding, ClassState, PodState};
@@ -37,7 +40,7 @@ pub struct Cluster {
     classes: Table<ClassId, ClassState>,
     class_ids: FxHashMap<Arc<PodClass>, ClassId>,
     /// The classes whose pods affect how nodes score for other pods.
-    opinionated: Vec<ClassId>,
+    opinionated: index::SelectorIndex<ClassId>,
     pods: Table<PodId, PodState>,
     pod_ids: FxHashMap<Id, PodId>,
     pending: std::collections::BTreeSet<PodId>,
@@ -48,16 +51,21 @@ pub struct Cluster {
     finished: FxHashMap<NodeId, Vec<PodId>>,
     lowest_priority: Option<i32>,
     workloads: Table<WorkloadId, WorkloadState>,
+    /// Those that have changed, or whose pods have, since `settle_workloads`.
+    unsettled: FxHashSet<WorkloadId>,
     /// The DaemonSets among them.
     daemons: Vec<WorkloadId>,
     workload_ids: FxHashMap<(Kind, Id), WorkloadId>,
     budgets: Table<BudgetId, budgets::BudgetState>,
+    budget_ids: FxHashMap<Id, BudgetId>,
+    budgets_by_selector: index::SelectorIndex<BudgetId>,
     pub storage: Storage,
     topology: Topology,
     dumped: Vec<Referent>,
     journal: Vec<nodes::Undo>,
     open_forks: usize,
     revision: u64,
+    relabels: u64,
 }
 
 impl Cluster {
@@ -97,6 +105,11 @@ impl Cluster {
     /// Changes whenever anything changes outside a fork.
     pub fn revision(&self) -> u64 {
         self.revision
+    }
+
+    /// Changes whenever a node's labels do.
+    pub fn label_revision(&self) -> u64 {
+        self.relabels
     }
 
     pub fn topology(&self) -> &Topology {

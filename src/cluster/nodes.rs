@@ -63,6 +63,7 @@ pub(super) enum Undo {
     Emptied(Box<NodeState>),
     Added,
     Removed(Box<NodeState>),
+    Withdrawn(NodeId),
     Changed(NodeId, Arc<Node>),
 }
 
@@ -94,6 +95,11 @@ impl Cluster {
     /// In the order in which they joined.
     pub fn nodes(&self) -> impl Iterator<Item = &NodeState> {
         self.nodes.values().iter().flatten()
+    }
+
+    /// By id, with None for a node that has been removed.
+    pub fn node_slots(&self) -> impl Iterator<Item = Option<&NodeState>> {
+        self.nodes.values().iter().map(Option::as_ref)
     }
 
     /// Every node from `first` on, starting after `last` and wrapping around.
@@ -161,6 +167,7 @@ impl Cluster {
                     self.nodes.pop();
                 }
                 Some(Undo::Removed(state)) => self.put_node(*state),
+                Some(Undo::Withdrawn(id)) => self.count_domains(id, 1),
                 Some(Undo::Changed(id, node)) => drop(self.swap_node(id, node)),
                 None => {}
             }
@@ -189,6 +196,16 @@ impl Cluster {
     pub fn remove_node(&mut self, id: NodeId) {
         let state = self.take_node(id);
         self.log(Undo::Removed(Box::new(state)));
+    }
+
+    /// Inside a fork: a node that stays in the cluster, and must not be changed again, no longer counts as a domain.
+    pub fn withdraw_node(&mut self, id: NodeId) {
+        self.count_domains(id, -1);
+        self.log(Undo::Withdrawn(id));
+    }
+
+    fn count_domains(&mut self, id: NodeId, change: i32) {
+        self.topology.count_node(self.nodes[id].as_ref().expect("the node is in the cluster"), change);
     }
 
     /// Removes a node and its pods, as if they had never been there.
@@ -252,7 +269,9 @@ impl Cluster {
         state.terminating = state.terminating.wrapping_add_signed(change * i32::from(resident.terminating));
         state.requested.add(&class.spec.requests, change.into());
         self.topology.count_pod(&class.links, state, resident.terminating, change);
-        self.storage.count_user(&class.spec, change);
+        if class.has_claims {
+            self.storage.count_user(&class.spec, change);
+        }
     }
 
     fn put_node(&mut self, state: NodeState) {
@@ -270,6 +289,7 @@ impl Cluster {
     fn swap_node(&mut self, id: NodeId, node: Arc<Node>) -> Arc<Node> {
         let mut state = self.take_node(id);
         state.digest = Digest::of(&node);
+        self.relabels += u64::from(state.node.labels != node.labels);
         let old = std::mem::replace(&mut state.node, node);
         self.put_node(state);
         old
@@ -285,7 +305,9 @@ impl Cluster {
         for resident in &state.residents {
             let class = &self.classes[resident.class];
             self.topology.count_pod(&class.links, state, resident.terminating, change);
-            self.storage.count_user(&class.spec, change);
+            if class.has_claims {
+                self.storage.count_user(&class.spec, change);
+            }
         }
     }
 }

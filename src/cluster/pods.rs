@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::topology::Links;
 use super::{BudgetId, ClassId, Cluster, NodeId, PodId, Resident, WorkloadId};
 use crate::model::labels::HOSTNAME;
-use crate::model::pod::{Phase, Pod, PodClass, Status};
+use crate::model::pod::{Phase, Pod, PodClass, PodSet, Status};
 use crate::model::time::Time;
 use crate::model::workload::{Id, Kind};
 use crate::source::{Origin, Sym};
@@ -21,6 +21,8 @@ pub struct ClassState {
     pub pods: Vec<PodId>,
     /// How many of those are Ready and not terminating.
     pub healthy: u32,
+    /// It has a volume that is not the node's own.
+    pub(super) has_claims: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -89,8 +91,15 @@ impl Cluster {
         self.classes.iter()
     }
 
-    pub fn classes_with_preferences(&self) -> impl Iterator<Item = ClassId> {
-        self.opinionated.iter().copied()
+    /// The classes that may have an affinity or a preference about such a pod.
+    pub fn classes_with_views_on(&self, pod: &PodClass) -> Vec<ClassId> {
+        self.opinionated.candidates(&pod.labels)
+    }
+
+    pub fn classes_in(&self, set: &PodSet) -> Vec<ClassId> {
+        let mut classes = self.topology.classes_by_label.candidates(set.selector.as_ref());
+        classes.retain(|id| self.topology.is_in(set, self.spec(*id)));
+        classes
     }
 
     #[inline]
@@ -142,13 +151,19 @@ impl Cluster {
 
     /// Whether a node's verdict on this class depends on nothing but that node and its pods.
     pub fn is_local(&self, id: ClassId) -> bool {
-        let ClassState { spec, links, .. } = &self.classes[id];
+        let ClassState { spec, links, has_claims, .. } = &self.classes[id];
         let mut terms = links.counted_by.iter().chain(&links.anti_affinity);
         links.affinity.is_empty()
             && links.spread.iter().all(Option::is_none)
-            && spec.volumes.iter().all(|volume| volume.source.is_on_node())
+            && !has_claims
             && spec.devices.iter().all(|request| request.shared.is_none())
             && terms.all(|counter| self.topology.counter(*counter).key() == *HOSTNAME)
+    }
+
+    /// Whether its pods hold ports, claims, devices or extended resources, which other pods then cannot have.
+    pub fn takes_more_than_room(&self, id: ClassId) -> bool {
+        let ClassState { spec, has_claims, .. } = &self.classes[id];
+        *has_claims || !spec.ports.is_empty() || !spec.devices.is_empty() || spec.requests.has_others()
     }
 
     /// Inside a fork: puts each nominated pod that `counts` accepts on the node that is being cleared for it.
@@ -189,9 +204,12 @@ impl Cluster {
             links,
             pods: Vec::new(),
             healthy: 0,
+            has_claims: spec.volumes.iter().any(|volume| !volume.source.is_on_node()),
         });
         self.class_ids.insert(spec.clone(), id);
-        self.opinionated.extend((!spec.affinity.is_empty() || !spec.preferred_pods.is_empty()).then_some(id));
+        for term in spec.affinity.iter().chain(spec.preferred_pods.iter().map(|(_, term)| term)) {
+            self.opinionated.add(term.pods.selector.as_ref(), id);
+        }
         workload.inspect(|workload| self.workloads[*workload].classes.push(id));
         id
     }
@@ -241,6 +259,7 @@ impl Cluster {
             self.finished.entry(node).or_default().push(id);
         }
         let (seat, class) = (pod.seat(), pod.class);
+        self.unsettled.extend(self.classes[class].workload);
         self.classes[class].healthy =
             self.classes[class].healthy + u32::from(pod.is_healthy()) - u32::from(was_healthy);
         if pod.is_pending() && pod.status.nominated.is_some() {

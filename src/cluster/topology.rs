@@ -8,6 +8,7 @@ use std::collections::hash_map::Entry;
 use rustc_hash::FxHashMap;
 
 use super::ids::{CounterId, DomainsId};
+use super::index::{LabelIndex, SelectorIndex};
 use super::{ClassId, ClassState, NodeState, Table};
 use crate::model::labels::Labels;
 use crate::model::pod::{Placement, PodClass, PodSet, Spread};
@@ -65,6 +66,8 @@ pub struct Counter {
     pub matching: Tally,
     /// Pods that have this term as a required anti-affinity.
     pub repelling: Tally,
+    /// Rises with each change to either.
+    pub(super) revision: u64,
 }
 
 impl Counter {
@@ -104,20 +107,35 @@ pub struct Links {
     pub spread: Vec<Option<CounterId>>,
 }
 
+impl Links {
+    pub(super) fn counters(&self) -> impl Iterator<Item = CounterId> {
+        let own = self.affinity.iter().chain(&self.anti_affinity).chain(self.spread.iter().flatten());
+        self.counted_by.iter().chain(own).copied()
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Topology {
     namespaces: FxHashMap<Sym, Labels>,
     counters: Table<CounterId, Counter>,
     counter_ids: FxHashMap<Subject, CounterId>,
+    counters_by_selector: SelectorIndex<CounterId>,
+    pub(super) classes_by_label: LabelIndex<ClassId>,
     /// With the number of nodes in each domain.
     domains: Table<DomainsId, (Eligibility, Tally)>,
     domain_ids: FxHashMap<Eligibility, DomainsId>,
+    /// Rises whenever a domain gains its first node or loses its last.
+    pub(super) domain_revision: u64,
 }
 
 impl Topology {
     #[inline]
     pub fn counter(&self, id: CounterId) -> &Counter {
         &self.counters[id]
+    }
+
+    pub(super) fn counter_count(&self) -> usize {
+        self.counters.values().len()
     }
 
     /// The domains of a spread counter, with the number of nodes in each.
@@ -177,8 +195,9 @@ impl Topology {
                 )
             }));
         }
-        links.counted_by =
-            self.counters.iter().filter(|(_, counter)| self.counts(&counter.subject, pod)).map(|(id, _)| id).collect();
+        links.counted_by = self.counters_by_selector.candidates(&pod.labels);
+        links.counted_by.retain(|id| self.counts(&self.counters[*id].subject, pod));
+        self.classes_by_label.add(&pod.labels, classes.next_id());
         links
     }
 
@@ -215,11 +234,16 @@ impl Topology {
             return *id;
         }
         let id = self.counters.next_id();
-        for class in classes.values_mut().iter_mut().filter(|class| self.counts(&subject, &class.spec)) {
-            class.links.counted_by.push(id);
-        }
+        let selector = subject.sets.first().and_then(|set| set.selector.as_ref());
+        let mut counted = self.classes_by_label.candidates(selector);
+        counted.retain(|class| self.counts(&subject, &classes[*class].spec));
+        counted.iter().for_each(|class| classes[*class].links.counted_by.push(id));
+        self.counters_by_selector.add(selector, id);
         self.counter_ids.insert(subject.clone(), id);
-        self.counters.push(Counter { subject, matching: Tally::default(), repelling: Tally::default() });
+        self.counters.push(Counter { subject, matching: Tally::default(), repelling: Tally::default(), revision: 0 });
+        if counted.is_empty() {
+            return id;
+        }
         for state in nodes.iter().flatten() {
             for resident in
                 state.residents.iter().filter(|resident| classes[resident.class].links.counted_by.last() == Some(&id))
@@ -233,7 +257,9 @@ impl Topology {
     pub(super) fn count_node(&mut self, node: &NodeState, change: i32) {
         for (eligibility, tally) in self.domains.values_mut() {
             if let Some(domain) = eligibility.domain_of(node) {
+                let before = tally.len();
                 tally.add(domain, change);
+                self.domain_revision += u64::from(tally.len() != before);
             }
         }
     }
@@ -253,6 +279,7 @@ impl Topology {
             let counter = &mut self.counters[*id];
             if let Some(domain) = node.label(counter.subject.key) {
                 counter.repelling.add(domain, change);
+                counter.revision += 1;
             }
         }
     }
@@ -267,6 +294,7 @@ impl Topology {
         };
         if let Some(domain) = domain {
             counter.matching.add(domain, change);
+            counter.revision += 1;
         }
     }
 }

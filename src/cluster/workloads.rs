@@ -83,6 +83,7 @@ impl Cluster {
 
     pub fn set_replicas(&mut self, id: WorkloadId, replicas: u32) {
         self.workloads[id].replicas = replicas;
+        self.unsettled.insert(id);
         self.revision += 1;
     }
 
@@ -101,7 +102,7 @@ impl Cluster {
             match spec.kind {
                 Kind::ReplicaSet => self.workloads[id].maker = owner,
                 // The Jobs of a CronJob, like whatever an operator has made, stand for their owner's pods.
-                _ => self.workloads[owner].replicas = 0,
+                _ => self.set_replicas(owner, 0),
             }
         }
         for id in ids {
@@ -135,6 +136,7 @@ impl Cluster {
         } else {
             self.workloads[id] = state;
         }
+        self.unsettled.insert(id);
         self.revision += 1;
         id
     }
@@ -188,7 +190,7 @@ impl Cluster {
 
     /// Learns from the pods what their controllers do not say.
     pub(super) fn settle_workloads(&mut self) {
-        for id in self.workloads.ids() {
+        for id in std::mem::take(&mut self.unsettled) {
             let active = || self.pods_of(id).filter(|pod| self.pods[*pod].is_active());
             let (count, newest) = (active().count(), active().max_by_key(|pod| self.pods[*pod].created()));
             let workload = &mut self.workloads[id];

@@ -1,5 +1,7 @@
 //! Which findings stand once the recordings have ended, and the events that led up to them.
 
+use rustc_hash::FxHashSet;
+
 use super::Replay;
 use super::nodes::NodeLog;
 use super::report::{At, Cause, CauseKind, Detail, Ending, Kind, Remover, Wait};
@@ -8,9 +10,12 @@ use crate::model::workload::Id;
 
 impl Replay<'_> {
     pub(super) fn standing_diagnoses(&self, waits: &[Wait], since: Time) -> Vec<Cause> {
-        let is_stuck = |id: Id| waits.iter().any(|wait| wait.workload == id && wait.ending == Ending::StillPending);
-        let is_unsettled =
-            |id: Id| is_stuck(id) || waits.iter().any(|wait| wait.workload == id && wait.ending == Ending::Unknown);
+        let ending_as = |ending: Ending| -> FxHashSet<Id> {
+            waits.iter().filter(|wait| wait.ending == ending).map(|wait| wait.workload).collect()
+        };
+        let (stuck, unknown) = (ending_as(Ending::StillPending), ending_as(Ending::Unknown));
+        let is_stuck = |id: Id| stuck.contains(&id);
+        let is_unsettled = |id: Id| is_stuck(id) || unknown.contains(&id);
         let mut causes: Vec<Cause> = Vec::new();
         for finding in self.diagnoses.iter().filter(|finding| finding.last >= since || is_stuck(finding.workload)) {
             let (mut cause, workload) = (finding.cause.clone(), finding.workload);

@@ -233,7 +233,9 @@ impl Replay<'_> {
     /// One node that is known to take all of the pods together, so that no order of placing them can fail.
     fn has_sure_place(&mut self, node: NodeId) -> bool {
         let (cluster, view) = self.world.split();
-        let pods = Triage::of(cluster, node, view, &Spent::default(), &mut Precedents::default()).to_move;
+        let pods =
+            Triage::of(cluster, &cluster.node(node).residents, view, &Spent::default(), &mut Precedents::default())
+                .to_move;
         let mut hosts: Vec<NodeId> =
             cluster.nodes().filter(|state| state.id != node && state.node.ready).map(|state| state.id).collect();
         for Resident { class, .. } in &pods {

@@ -37,9 +37,6 @@ pub(super) fn filter(probe: &Probe<'_>, state: &NodeState, why: &mut Why) {
                 if is_mutual {
                     return None;
                 }
-                if is_mutual {
-                    return None;
-                }
                 let other = neighbour(probe, state, key, |class| class.links.anti_affinity.contains(id))?;
                 let before = format!("{} is", resident_name(probe.cluster, other));
                 let origin = probe.cluster.spec(other.class).spec_origin(ANTI_AFFINITY);

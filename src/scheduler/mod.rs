@@ -72,6 +72,11 @@ impl<'a> Probe<'a> {
         Self { cluster, class, pod, version, volumes, fewest, requests: pod.requests.core(), concerns }
     }
 
+    /// Whether any node without a taint or a cordon takes the pod, if it is not short of a core resource.
+    pub fn asks_only_for_room(&self) -> bool {
+        self.concerns.is_empty()
+    }
+
     /// The plugins that could refuse this node. Any other is sure to pass it, and need not run.
     #[inline(always)]
     fn suspects(&self, node: &NodeState) -> Plugins {

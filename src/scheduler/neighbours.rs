@@ -85,9 +85,8 @@ impl Neighbours {
     }
 }
 
-fn classes_in<'a>(cluster: &'a Cluster, set: &'a PodSet) -> impl Iterator<Item = ClassId> {
-    let classes = cluster.classes().filter(|(_, class)| !class.pods.is_empty());
-    classes.filter(move |(_, class)| cluster.topology().is_in(set, &class.spec)).map(|(id, _)| id)
+fn classes_in(cluster: &Cluster, set: &PodSet) -> impl Iterator<Item = ClassId> {
+    cluster.classes_in(set).into_iter().filter(|id| !cluster.class(*id).pods.is_empty())
 }
 
 /// The pod's preferences about others, and theirs about it. Another pod's required affinity counts with weight 1.
@@ -103,7 +102,7 @@ fn preferred(cluster: &Cluster, own: ClassId, pod: &PodClass) -> Vec<Tally> {
     for (weight, term) in &pod.preferred_pods {
         classes_in(cluster, &term.pods).for_each(|class| count(class, term, *weight));
     }
-    for class in cluster.classes_with_preferences() {
+    for class in cluster.classes_with_views_on(pod) {
         let other = cluster.spec(class);
         let terms = other.preferred_pods.iter().map(|(weight, term)| (*weight, term));
         let terms = terms.chain(other.affinity.iter().map(|term| (1, term)));

@@ -68,7 +68,7 @@ impl Utilization {
         Self { resource, share, threshold: options.utilization_threshold.unwrap_or(down.utilization_threshold) }
     }
 
-    fn is_low(self, view: View<'_>) -> bool {
+    pub(super) fn is_low(self, view: View<'_>) -> bool {
         self.share < self.threshold || (self.share == self.threshold && view.settings.has(Change::ThresholdInclusive))
     }
 }

@@ -1,9 +1,12 @@
 //! Which nodes can go, and when.
 
+mod bookings;
 mod eligibility;
+mod history;
 mod planner;
 mod removal;
 pub mod rules;
+mod trial;
 
 use schemars::JsonSchema;
 use serde::Serialize;

@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::{Deletion, Precedents, Reason, Spent, Triage, Utilization, ineligible, relocate};
+use super::bookings::Bookings;
+use super::trial::{Removable, Trial, Trials};
+use super::{Deletion, Utilization, ineligible};
+use crate::autoscaler::health::is_usable;
 use crate::autoscaler::limits::Totals;
 use crate::autoscaler::order::Order;
-use crate::autoscaler::{Placer, View, Wake, is_ready};
+use crate::autoscaler::{Placer, View, Wake};
 use crate::cluster::{Cluster, GroupId, NodeId, NodeState, Slots};
-use crate::model::node::Node;
 use crate::model::time::{Seconds, Time};
 use crate::settings::Settings;
 use crate::settings::version::Change;
@@ -29,12 +31,7 @@ pub struct Removal {
 struct Unneeded {
     since: Time,
     group: GroupId,
-    node: std::sync::Arc<Node>,
-    utilization: Utilization,
-    is_drain: bool,
-    /// More of its pods are under one budget than that budget allows at once.
-    is_risky: bool,
-    waits_for_pod: bool,
+    removable: Removable,
 }
 
 #[derive(Clone, Copy)]
@@ -49,6 +46,7 @@ struct Blocked {
 #[derive(Clone)]
 pub struct Planner {
     placer: Placer,
+    bookings: Bookings,
     unneeded: BTreeMap<NodeId, Unneeded>,
     /// The keys of `unneeded`, which the scheduler asks about for every node that it scores.
     marked: Slots<NodeId, ()>,
@@ -62,6 +60,7 @@ impl Planner {
     pub(in crate::autoscaler) fn new(settings: &Settings, order: Order) -> Self {
         Self {
             placer: Placer::new(settings, order),
+            bookings: Bookings::default(),
             unneeded: BTreeMap::new(),
             marked: Slots::default(),
             blocked: FxHashMap::default(),
@@ -116,7 +115,32 @@ impl Planner {
         ages
     }
 
-    /// Simulates the removal of each underused node. What succeeds stays in the fork for the nodes after it.
+    /// The underused nodes, in the order in which they are tried.
+    fn candidates(
+        &self,
+        cluster: &Cluster,
+        view: View<'_>,
+        leaving: &Slots<NodeId, ()>,
+        first_upcoming: NodeId,
+    ) -> Vec<NodeId> {
+        let is_candidate = |state: &&NodeState| {
+            // Most nodes are too busy, which is the last reason that `ineligible` looks at.
+            state.id < first_upcoming
+                && Utilization::of(cluster, state, view).is_low(view)
+                && !leaving.has(state.id)
+                && !self.blocked.contains_key(&state.id)
+                && ineligible(cluster, state, view).next().is_none()
+        };
+        let mut candidates: Vec<NodeId> = cluster.nodes().filter(is_candidate).map(|state| state.id).collect();
+        let is_occupied = |node: NodeId| {
+            let mut pods = cluster.node(node).residents.iter().rev().map(|resident| cluster.spec(resident.class));
+            pods.any(|pod| !pod.is_daemon() && !pod.is_mirror())
+        };
+        candidates.sort_by_cached_key(|node| (is_occupied(*node), !self.is_unneeded(*node), self.placer.rank(*node)));
+        candidates
+    }
+
+    /// Simulates the removal of each underused node.
     pub(in crate::autoscaler) fn find_unneeded(
         &mut self,
         cluster: &mut Cluster,
@@ -126,88 +150,41 @@ impl Planner {
         revision: u64,
         wake: &mut Wake,
     ) {
-        let (down, is_cumulative) = (&view.settings.down, view.settings.has(Change::ParallelPlanner));
+        let down = &view.settings.down;
         self.blocked.retain(|node, blocked| blocked.recheck_at > view.now && cluster.get_node(*node).is_some());
-        let mut leaving: Slots<NodeId, ()> = deletions.iter().map(|deletion| deletion.node).collect();
-        let is_candidate = |state: &&NodeState| {
-            state.id < first_upcoming
-                && ineligible(cluster, state, view).next().is_none()
-                && !leaving.has(state.id)
-                && !self.blocked.contains_key(&state.id)
-        };
-        let mut candidates: Vec<_> = cluster
-            .nodes()
-            .filter(is_candidate)
-            .map(|state| (state.id, Utilization::of(cluster, state, view)))
-            .collect();
-        let is_occupied = |node: NodeId| {
-            cluster
-                .node(node)
-                .residents
-                .iter()
-                .map(|r| cluster.spec(r.class))
-                .any(|pod| !pod.is_daemon() && !pod.is_mirror())
-        };
-        candidates.sort_by_cached_key(|(node, _)| {
-            (is_occupied(*node), !self.is_unneeded(*node), self.placer.order.rank(cluster.node(*node).node.name))
-        });
+        let leaving = &deletions.iter().map(|deletion| deletion.node).collect();
+        let candidates = &self.candidates(cluster, view, leaving, first_upcoming);
 
         // Upstream stops once it knows of more nodes than it could remove before they are due.
         let per_loop = down.max_parallelism as usize;
         let loops = (down.unneeded_time / view.settings.scan_interval).max(1) as usize;
-        let enough = if is_cumulative {
+        let enough = if view.settings.has(Change::ParallelPlanner) {
             (self.unneeded.len() + 2 * per_loop).min(per_loop.saturating_mul(loops + 1))
         } else {
             usize::MAX
         };
-        let (mut unneeded, mut spent) = (BTreeMap::new(), Spent::default());
-        let mut precedents = Precedents::default();
-        cluster.fork(|cluster| {
-            for (node, utilization) in candidates {
-                if unneeded.len() >= enough {
-                    if unneeded.len() > self.unneeded.len() {
-                        wake.set(view.now + 1);
-                    }
-                    break;
+        let trials = Trials { view, candidates, leaving, first_upcoming, enough };
+        let trials = trials.run(cluster, &mut self.placer, &mut self.bookings);
+
+        let mut unneeded = Vec::new();
+        for (node, trial) in candidates.iter().zip(&trials) {
+            let state = cluster.node(*node);
+            match (*trial, state.group) {
+                (Trial::Unneeded(removable), Some(group)) => {
+                    let since = self.unneeded.get(node).map_or(view.now, |known| known.since);
+                    unneeded.push((*node, Unneeded { since, group, removable }));
                 }
-                let state = cluster.node(node);
-                let (Some(group), model) = (state.group, state.node.clone()) else { continue };
-                let triage = Triage::of(cluster, node, view, &spent, &mut precedents);
-                let mut simulate = |cluster: &mut Cluster| {
-                    let allowed = |other: NodeId| other < first_upcoming && !leaving.has(other);
-                    relocate(cluster, view, &mut self.placer, (node, &triage.to_move), allowed, |_, _, to| to.is_some())
-                };
-                let can_go = triage.blocks.is_empty()
-                    && if is_cumulative {
-                        cluster.attempt(|cluster| simulate(cluster).then_some(()).ok_or(())).is_ok()
-                    } else {
-                        cluster.fork(simulate)
-                    };
-                if !can_go {
-                    let expires = view.settings.has(Change::SystemPodsAge)
-                        && triage.blocks.iter().any(|(_, block)| block.reason == Reason::UnmovableKubeSystemPod);
-                    self.blocked
-                        .insert(node, Blocked { recheck_at: view.now + down.recheck_time.max(1), revision, expires });
-                    continue;
+                (Trial::Unneeded(_), None) => {}
+                (Trial::Blocked { expires }, _) => {
+                    let recheck_at = view.now + down.recheck_time.max(1);
+                    self.blocked.insert(*node, Blocked { recheck_at, revision, expires });
                 }
-                let mut is_risky = false;
-                if is_cumulative {
-                    leaving.set(node, ());
-                    for budget in triage.to_move.iter().flat_map(|pod| &cluster.class(pod.class).budgets) {
-                        let promised = spent.entry(*budget).or_default();
-                        *promised += 1;
-                        is_risky |= *promised > cluster.disruptions_allowed(*budget);
-                    }
-                }
-                let since = self.unneeded.get(&node).map_or(view.now, |known| known.since);
-                let (is_drain, waits_for_pod) = (!triage.to_move.is_empty(), !triage.finishing.is_empty());
-                unneeded.insert(
-                    node,
-                    Unneeded { since, group, node: model, utilization, is_drain, is_risky, waits_for_pod },
-                );
             }
-        });
-        self.set_unneeded(unneeded);
+        }
+        if trials.len() < candidates.len() && unneeded.len() > self.unneeded.len() {
+            wake.set(view.now + 1);
+        }
+        self.set_unneeded(unneeded.into_iter().collect());
         for blocked in self.blocked.values() {
             if blocked.expires || blocked.revision != revision {
                 wake.set(blocked.recheck_at)
@@ -229,20 +206,20 @@ impl Planner {
         let (settings, down) = (view.settings, &view.settings.down);
         let cooldowns: FxHashMap<GroupId, Option<Time>> =
             view.groups.ids().map(|group| (group, self.cooldown_end(group, settings))).collect();
-        let mut due: Vec<(NodeId, &Unneeded)> = Vec::new();
-        for (node, unneeded) in self.unneeded.iter().filter(|(_, unneeded)| !unneeded.waits_for_pod) {
-            let options = view.groups[unneeded.group].options;
-            let wait = match is_ready(&unneeded.node, settings) {
+        let mut due: Vec<(&NodeState, &Unneeded)> = Vec::new();
+        for (node, unneeded) in self.unneeded.iter().filter(|(_, unneeded)| !unneeded.removable.waits_for_pod) {
+            let (state, options) = (cluster.node(*node), view.groups[unneeded.group].options);
+            let wait = match is_usable(state, settings) {
                 true => options.unneeded_time.unwrap_or(down.unneeded_time),
                 false => options.unready_time.unwrap_or(down.unready_time),
             };
             let wait = wait.max(if settings.has(Change::ZeroUnneededTime) { 0 } else { 1 });
             match (unneeded.since + wait).max(cooldowns[&unneeded.group].unwrap_or(Time::MIN)) {
                 later if later > view.now => wake.set(later),
-                _ => due.push((*node, unneeded)),
+                _ => due.push((state, unneeded)),
             }
         }
-        due.sort_by_cached_key(|(_, unneeded)| (unneeded.is_drain, unneeded.is_risky, draw.rank(unneeded.node.name)));
+        due.sort_by_cached_key(|(state, unneeded)| (unneeded.removable.turn(), draw.rank(state.node.name)));
 
         let draining = deletions.iter().filter(|deletion| deletion.is_drain).count() as u32;
         let (mut room, mut drain_room) = match settings.has(Change::ParallelPlanner) {
@@ -251,7 +228,7 @@ impl Planner {
                 down.max_drain_parallelism.saturating_sub(draining),
             ),
             false if draining > 0 => (0, 0),
-            false => (down.max_empty_bulk_delete, due.first().map_or(0, |(_, first)| first.is_drain.into())),
+            false => (down.max_empty_bulk_delete, due.first().map_or(0, |(_, first)| first.removable.is_drain.into())),
         };
         let mut going: Vec<Option<GroupId>> =
             deletions.iter().filter_map(|deletion| cluster.get_node(deletion.node)).map(|state| state.group).collect();
@@ -261,32 +238,30 @@ impl Planner {
             .filter_map(|deletion| cluster.get_node(deletion.node))
             .for_each(|state| totals.add(&state.node, -1, settings));
         let (mut chosen, mut passed_over) = (Vec::new(), Vec::new());
-        for (node, unneeded) in due {
-            let group = &view.groups[unneeded.group];
+        for (state, unneeded) in due {
+            let (group, is_drain) = (&view.groups[unneeded.group], unneeded.removable.is_drain);
             let remaining =
                 group.size.saturating_sub(going.iter().filter(|other| **other == Some(unneeded.group)).count() as u32);
             if room == 0
-                || (unneeded.is_drain && drain_room == 0)
+                || (is_drain && drain_room == 0)
                 || remaining <= group.min
-                || totals.minimum_at_stake(&unneeded.node, settings).is_some()
+                || totals.minimum_at_stake(&state.node, settings).is_some()
             {
-                passed_over.push(unneeded);
+                passed_over.push((state, unneeded));
                 continue;
             }
-            (room, drain_room) = (room - 1, drain_room - u32::from(unneeded.is_drain));
+            (room, drain_room) = (room - 1, drain_room - u32::from(is_drain));
             going.push(Some(unneeded.group));
-            totals.add(&unneeded.node, -1, settings);
-            chosen.push((node, unneeded));
+            totals.add(&state.node, -1, settings);
+            chosen.push((state, unneeded));
         }
-        let removal = |(node, unneeded): &(NodeId, &Unneeded)| {
-            let equals = passed_over
-                .iter()
-                .filter(|other| (other.is_drain, other.is_risky) == (unneeded.is_drain, unneeded.is_risky));
+        let removal = |(state, unneeded): &(&NodeState, &Unneeded)| {
+            let equals = passed_over.iter().filter(|(_, other)| other.removable.turn() == unneeded.removable.turn());
             Removal {
-                deletion: Deletion { node: *node, is_drain: unneeded.is_drain },
-                utilization: unneeded.utilization,
+                deletion: Deletion { node: state.id, is_drain: unneeded.removable.is_drain },
+                utilization: Utilization::of(cluster, state, view),
                 unneeded_for: view.now - unneeded.since,
-                alternatives: equals.map(|other| other.node.name).take(5).collect(),
+                alternatives: equals.map(|(other, _)| other.node.name).take(5).collect(),
             }
         };
         let removals: Vec<Removal> = chosen.iter().map(removal).collect();

@@ -6,14 +6,36 @@ use super::rules::{self, Block, Context, Fate, Subject};
 use crate::autoscaler::{Placer, View};
 use crate::cluster::{BudgetId, ClassId, Cluster, NodeId, PodId, Resident, Slots};
 use crate::model::taint::{Effect, TO_BE_DELETED, Taint};
+use crate::settings::Settings;
 use crate::settings::version::Change;
 
 /// Evictions already promised out of each budget.
 pub type Spent = FxHashMap<BudgetId, u32>;
 
-/// For one moment: the fate of each class whose pods all share one, and are not blocked.
+/// What holds for one moment.
 #[derive(Default)]
-pub struct Precedents(Slots<ClassId, Fate>);
+pub struct Precedents {
+    /// The fate of each class whose pods all share one, and are not blocked while its budgets last.
+    fates: Slots<ClassId, (Fate, bool)>,
+    disruptions_allowed: Slots<BudgetId, u32>,
+}
+
+impl Precedents {
+    #[inline]
+    fn fate(&mut self, cluster: &Cluster, class: ClassId, spent: &Spent) -> Option<Fate> {
+        let (fate, has_budgets) = *self.fates.get(class)?;
+        let lasts = |id: &BudgetId| self.disruptions_allowed(cluster, *id) > spent.get(id).copied().unwrap_or(0);
+        (!has_budgets || cluster.class(class).budgets.iter().all(lasts)).then_some(fate)
+    }
+
+    pub(super) fn disruptions_allowed(&mut self, cluster: &Cluster, budget: BudgetId) -> u32 {
+        self.disruptions_allowed.get(budget).copied().unwrap_or_else(|| {
+            let allowed = cluster.disruptions_allowed(budget);
+            self.disruptions_allowed.set(budget, allowed);
+            allowed
+        })
+    }
+}
 
 /// What the drain rules say about a node's pods.
 #[derive(Default)]
@@ -27,15 +49,21 @@ pub struct Triage {
 }
 
 impl Triage {
-    pub fn of(cluster: &Cluster, node: NodeId, view: View<'_>, spent: &Spent, precedents: &mut Precedents) -> Self {
+    pub fn of(
+        cluster: &Cluster,
+        residents: &[Resident],
+        view: View<'_>,
+        spent: &Spent,
+        precedents: &mut Precedents,
+    ) -> Self {
         let context = Context { cluster, settings: view.settings, now: view.now, spent };
-        let mut triage = Self { to_move: Vec::with_capacity(cluster.node(node).residents.len()), ..Self::default() };
-        for resident in &cluster.node(node).residents {
+        let mut triage = Self { to_move: Vec::with_capacity(residents.len()), ..Self::default() };
+        for resident in residents {
             let subject = || {
                 let status = resident.pod.map(|pod| cluster.pod(pod).status).unwrap_or_default();
                 Subject { class: cluster.class(resident.class), created: status.created, deleted: status.deleted }
             };
-            let precedent = if resident.terminating { None } else { precedents.0.get(resident.class).copied() };
+            let precedent = if resident.terminating { None } else { precedents.fate(cluster, resident.class, spent) };
             debug_assert!(precedent.is_none_or(|known| {
                 matches!(rules::judge(&context, &subject()), (fate, blocks) if fate == known && blocks.is_empty())
             }));
@@ -43,7 +71,7 @@ impl Triage {
                 let subject = subject();
                 let (fate, blocks) = rules::judge(&context, &subject);
                 if blocks.is_empty() && subject.speaks_for_its_class() {
-                    precedents.0.set(resident.class, fate);
+                    precedents.fates.set(resident.class, (fate, !subject.class.budgets.is_empty()));
                 }
                 triage.blocks.extend(blocks.into_iter().map(|block| (*resident, block)));
                 fate
@@ -70,31 +98,49 @@ pub fn relocate(
     mut placed: impl FnMut(&Cluster, Resident, Option<NodeId>) -> bool,
 ) -> bool {
     placer.begin_moving(cluster, node);
-    let stays_as_domain =
-        view.settings.has(Change::DrainedNodeStaysDomain) || !view.settings.has(Change::RemovedNodesLeave);
-    let is_emptied = view.settings.has(Change::RemovedNodesLeave);
-    if is_emptied {
+    let departure = Departure::of(view.settings);
+    if departure.is_emptied {
         cluster.empty(node);
     } else {
         cluster.vacate(node, |_, resident| pods.contains(resident));
     }
-    // The node can matter to the moved pods only as a domain, and only to those that spread.
-    if !stays_as_domain {
+    if !departure.stays_as_domain {
         cluster.remove_node(node);
-    } else if is_emptied
-        && pods.iter().any(|pod| cluster.spec(pod.class).spread.iter().any(|spread| spread.honor_taints))
-    {
-        cluster.change_node(node, |node| node.taints.push(Taint::new(TO_BE_DELETED, "", Effect::NoSchedule)));
     }
-    let allowed = |other: NodeId| other != node && allowed(other);
+    departure.taint(cluster, node, pods.iter());
     for pod in pods.iter().map(|pod| Resident { terminating: false, ..*pod }) {
-        let to = placer.move_pod(cluster, pod, allowed);
+        let to = placer.move_pod(cluster, pod, |other| other != node && allowed(other));
         if !placed(cluster, pod, to) {
             return false;
         }
     }
-    if stays_as_domain && is_emptied {
+    if departure.stays_as_domain && departure.is_emptied {
         cluster.remove_node(node);
     }
     true
+}
+
+/// What becomes of a node while its pods look for another.
+pub(super) struct Departure {
+    pub stays_as_domain: bool,
+    /// The pods that end with it go too, and the node goes after them.
+    pub is_emptied: bool,
+}
+
+impl Departure {
+    pub fn of(settings: &Settings) -> Self {
+        let is_emptied = settings.has(Change::RemovedNodesLeave);
+        Self { stays_as_domain: settings.has(Change::DrainedNodeStaysDomain) || !is_emptied, is_emptied }
+    }
+
+    /// The node can matter to the moved pods only as a domain, and its taint only to those that spread and heed taints.
+    pub fn taint<'a>(&self, cluster: &mut Cluster, node: NodeId, mut pods: impl Iterator<Item = &'a Resident>) {
+        let heeds_taints = |pod: &Resident| {
+            let class = cluster.class(pod.class);
+            class.links.spread.iter().zip(&class.spec.spread).any(|(counter, it)| counter.is_some() && it.honor_taints)
+        };
+        if self.stays_as_domain && self.is_emptied && pods.any(heeds_taints) {
+            cluster.change_node(node, |node| node.taints.push(Taint::new(TO_BE_DELETED, "", Effect::NoSchedule)));
+        }
+    }
 }

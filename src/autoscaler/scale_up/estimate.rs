@@ -104,7 +104,7 @@ impl Packer<'_> {
 
     fn place_on_added(&mut self, pod: Resident) -> Option<NodeId> {
         let start = self.rng.u32(..self.added.len().max(1) as u32) as usize;
-        first_fit(self.cluster, pod, (&self.added, start), self.settings.version, |_| true).map(|(node, _)| node)
+        first_fit(self.cluster, pod, (&self.added, start), self.settings.version, |_| true)
     }
 
     fn place_on_newest(&mut self, pod: Resident) -> Option<NodeId> {
@@ -126,7 +126,6 @@ impl Packer<'_> {
         self.place_on_added(pod).or_else(|| {
             let older: Vec<NodeId> = self.cluster.nodes().map(|state| state.id).collect();
             first_fit(self.cluster, pod, (&older, 0), self.settings.version, |node| node != newest)
-                .map(|(node, _)| node)
         })
     }
 

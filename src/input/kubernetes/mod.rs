@@ -137,6 +137,8 @@ pub fn dropped_fields(fields: &Fields<'_>, kind: Option<Sym>) -> Vec<Notice> {
     match kind.map(|kind| Kind::named(&kind)) {
         None | Some(Kind::Custom(_)) => Vec::new(),
         Some(Kind::Pod) if fields.has("status") => Vec::new(),
+        // Nobody edits a dumped ReplicaSet, and a dump has many.
+        Some(Kind::ReplicaSet) if fields.descend("metadata.uid").is_some() => Vec::new(),
         Some(kind) if is_ours => spelling::warnings(fields, kind),
         Some(_) => Vec::new(),
     }

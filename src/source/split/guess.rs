@@ -23,6 +23,9 @@ pub const LARGE: usize = 256 << 10;
 /// What kubectl prints before and after the items is far shorter than this.
 const WRAPPER: usize = 4096;
 
+/// The bytes that one thread searches at a time. Tests cross the seams.
+const PIECE: usize = if cfg!(test) { 61 } else { 1 << 20 };
+
 /// As `split`, but guesses at the items of a list of `large` bytes or more.
 ///
 /// If reading a guessed chunk fails, the caller must forget what it has read and start again with `split`.
@@ -71,7 +74,7 @@ fn json_items(file: &Arc<File>) -> Option<Vec<Chunk>> {
 
     let between = format!("}},{gap}{{");
     let (mut ranges, mut start) = (Vec::new(), first);
-    for at in memmem::find_iter(&text.as_bytes()[first..], &between).map(|at| first + at) {
+    for at in find_all(&text.as_bytes()[first..], &between).into_iter().map(|at| first + at) {
         ranges.push(start..at + 1);
         start = at + between.len() - 1;
     }
@@ -84,6 +87,16 @@ fn json_items(file: &Arc<File>) -> Option<Vec<Chunk>> {
     let Outline { kind, items } = serde_json::from_str(&wrapper).ok()?;
     let is_the_list = matches!(items?[..], [only] if std::ptr::eq(only.get(), &wrapper[first..=first]));
     is_the_list.then(|| ranges.into_iter().map(|range| Chunk::guessed(file, range, Syntax::Json, kind)).collect())
+}
+
+/// Where a text that cannot overlap itself starts, in order.
+fn find_all(bytes: &[u8], wanted: &str) -> Vec<usize> {
+    let finder = memmem::Finder::new(wanted);
+    let in_piece = |start: usize| {
+        let piece = &bytes[start..bytes.len().min(start + PIECE + wanted.len() - 1)];
+        finder.find_iter(piece).map(move |at| start + at)
+    };
+    (0..bytes.len()).into_par_iter().step_by(PIECE).flat_map_iter(in_piece).collect()
 }
 
 /// None unless the document is laid out as kubectl prints a list: `items:`, and then each dash, at the start of a line.

@@ -35,10 +35,10 @@ pub struct Subject<'a> {
 }
 
 impl Subject<'_> {
-    /// Whether the rules say the same of each pod of its class that is not terminating. A budget gets spent, and
-    /// in kube-system a pod's age counts.
+    /// Whether the rules say the same of each pod of its class that is not terminating, while its budgets last.
+    /// In kube-system a pod's age counts.
     pub(super) fn speaks_for_its_class(&self) -> bool {
-        self.deleted.is_none() && self.class.budgets.is_empty() && self.class.spec.namespace != system::NAMESPACE
+        self.deleted.is_none() && self.class.spec.namespace != system::NAMESPACE
     }
 }
 

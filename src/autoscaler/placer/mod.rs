@@ -1,16 +1,33 @@
 //! Places pods as the autoscaler's simulations do: on the first node that fits, in a random order of nodes.
 
-use rustc_hash::FxHashMap;
+mod shortlists;
 
+use self::shortlists::Shortlists;
 use super::order::Order;
 use crate::cluster::{ClassId, Cluster, NodeId, PodId, Resident, Slots};
-use crate::model::pod::Placement;
-use crate::scheduler::{Plugin, Probe};
+use crate::scheduler::Probe;
 use crate::settings::Settings;
 use crate::settings::version::Version;
 
-/// Puts the pod on the first of `nodes` that takes it and is not cordoned, going round from position `start`.
-/// Returns that node and its position.
+/// The position of the first of `nodes` that takes the pod and is not cordoned, going round from position `start`.
+#[inline]
+fn search(
+    cluster: &Cluster,
+    probe: &Probe<'_>,
+    (nodes, start): (&[NodeId], usize),
+    allowed: impl Fn(NodeId) -> bool,
+) -> Option<usize> {
+    let takes = |id: &NodeId| {
+        allowed(*id)
+            && cluster
+                .get_node(*id)
+                .is_some_and(|state| probe.fits(state) && (state.digest.is_open || !state.node.unschedulable))
+    };
+    let (before, after) = nodes.split_at(start);
+    after.iter().position(takes).map(|at| start + at).or_else(|| before.iter().position(takes))
+}
+
+/// Puts the pod on the node that `search` finds.
 #[inline]
 pub(super) fn first_fit(
     cluster: &mut Cluster,
@@ -18,20 +35,10 @@ pub(super) fn first_fit(
     (nodes, start): (&[NodeId], usize),
     version: Version,
     allowed: impl Fn(NodeId) -> bool,
-) -> Option<(NodeId, usize)> {
-    let probe = Probe::new(cluster, pod.class, version);
-    let takes = |id: &NodeId| {
-        cluster.get_node(*id).is_some_and(|state| {
-            probe.fits(state) && (state.digest.is_open || !state.node.unschedulable) && allowed(*id)
-        })
-    };
-    let (before, after) = nodes.split_at(start);
-    let at = match after.iter().position(takes) {
-        Some(at) => start + at,
-        None => before.iter().position(takes)?,
-    };
-    cluster.occupy(nodes[at], pod);
-    Some((nodes[at], at))
+) -> Option<NodeId> {
+    let node = nodes[search(cluster, &Probe::new(cluster, pod.class, version), (nodes, start), allowed)?];
+    cluster.occupy(node, pod);
+    Some(node)
 }
 
 #[inline]
@@ -47,9 +54,12 @@ pub(super) fn place_on(cluster: &mut Cluster, pod: Resident, node: NodeId, versi
 pub struct Placer {
     version: Version,
     pub order: Order,
-    /// The nodes with their ranks, by rank, and the same nodes alone for the searches.
-    ranked: Vec<(u64, NodeId)>,
+    /// By rank.
     nodes: Vec<NodeId>,
+    /// What `order` draws for each, kept because a name is slow to reach.
+    draws: Slots<NodeId, fastrand::Rng>,
+    /// Of the listed nodes.
+    shortlists: Option<Shortlists>,
     /// The first node that has not been listed.
     unlisted: NodeId,
     /// Where the next search starts.
@@ -63,8 +73,9 @@ impl Placer {
         Self {
             version: settings.version,
             order,
-            ranked: Vec::new(),
             nodes: Vec::new(),
+            draws: Slots::default(),
+            shortlists: None,
             unlisted: NodeId::default(),
             start: 0,
             hints: Some(Slots::default()),
@@ -81,12 +92,24 @@ impl Placer {
         if self.unlisted == cluster.next_node_id() {
             return;
         }
-        self.ranked.retain(|(_, id)| cluster.get_node(*id).is_some());
-        let joined = cluster.nodes_after(None, self.unlisted);
-        self.ranked.extend(joined.map(|state| (self.order.rank(state.node.name), state.id)));
-        self.ranked.sort();
-        self.nodes = self.ranked.iter().map(|(_, id)| *id).collect();
+        let mut nodes = std::mem::take(&mut self.nodes);
+        nodes.retain(|id| cluster.get_node(*id).is_some());
+        for state in cluster.nodes_after(None, self.unlisted) {
+            self.draws.set(state.id, self.order.rng(state.node.name));
+            nodes.push(state.id);
+        }
+        nodes.sort_by_cached_key(|id| (self.rank(*id), *id));
+        (self.nodes, self.shortlists) = (nodes, None);
         self.unlisted = cluster.next_node_id();
+    }
+
+    /// Of a listed node.
+    pub(super) fn rank(&self, node: NodeId) -> u64 {
+        self.draws.get(node).map_or(0, |rng| rng.clone().u64(..))
+    }
+
+    pub(super) fn has_same_hints(&self, other: &Self) -> bool {
+        self.hints == other.hints
     }
 
     /// Begins a node's removal. Its pods go round one list of nodes, each from where the one before it was put.
@@ -94,7 +117,8 @@ impl Placer {
         if self.hints.is_none() && self.nodes.is_empty() {
             self.list_nodes(cluster);
         }
-        self.start = self.order.rng(cluster.node(from).node.name).u32(..=self.nodes.len() as u32) as usize;
+        let mut rng = self.draws.get(from).cloned().unwrap_or_else(|| self.order.rng(cluster.node(from).node.name));
+        self.start = rng.u32(..=self.nodes.len() as u32) as usize;
     }
 
     #[inline]
@@ -104,13 +128,35 @@ impl Placer {
         pod: Resident,
         allowed: impl Fn(NodeId) -> bool,
     ) -> Option<NodeId> {
-        if let Some(node) = self.place_by_hint(cluster, pod, &allowed) {
-            return Some(node);
-        }
-        let (node, at) = first_fit(cluster, pod, (&self.nodes, self.start), self.version, allowed)?;
-        self.start = at + 1;
-        self.remember(pod, node);
+        let node = self.find_node(cluster, pod, allowed)?;
+        cluster.occupy(node, pod);
         Some(node)
+    }
+
+    /// Where `move_pod` would put the pod. The caller must put it there.
+    #[inline]
+    pub(super) fn find_node(
+        &mut self,
+        cluster: &Cluster,
+        pod: Resident,
+        allowed: impl Fn(NodeId) -> bool,
+    ) -> Option<NodeId> {
+        let probe = Probe::new(cluster, pod.class, self.version);
+        if let Some(hint) = self.hint(pod)
+            && allowed(hint)
+            && cluster.get_node(hint).is_some_and(|state| probe.fits(state))
+        {
+            return Some(hint);
+        }
+        let at = search(cluster, &probe, (&self.nodes, self.start), allowed)?;
+        self.start = at + 1;
+        self.remember(pod, self.nodes[at]);
+        Some(self.nodes[at])
+    }
+
+    #[inline]
+    pub(super) fn hint(&self, pod: Resident) -> Option<NodeId> {
+        self.hints.as_ref()?.get(pod.pod?).copied()
     }
 
     /// Seats pending pods in turn, and keeps in `pods` those that fit nowhere. Nodes that are not listed are upcoming.
@@ -125,6 +171,7 @@ impl Placer {
         allowed: impl Fn(NodeId) -> bool,
     ) -> bool {
         let (mut shortlists, mut rng) = (None, fastrand::Rng::with_seed(draw.0));
+        let has_upcoming = self.unlisted < cluster.next_node_id();
         let mut stuck: Slots<ClassId, ()> = Slots::default();
         let (mut first_on_upcoming, mut is_chancy) = (None, false);
         pods.retain(|id| {
@@ -135,10 +182,14 @@ impl Placer {
             if stuck.has(pod.class) {
                 return true;
             }
-            let shortlists = shortlists.get_or_insert_with(|| Shortlists::new(self.with_upcoming(cluster, draw)));
+            let shortlists = shortlists.get_or_insert_with(|| {
+                let kept = if has_upcoming { None } else { self.shortlists.take() };
+                let kept = kept.and_then(|kept| kept.brought_up_to_date(cluster));
+                kept.unwrap_or_else(|| Shortlists::new(cluster, self.with_upcoming(cluster, draw)))
+            });
             let nodes = shortlists.of(cluster, pod.class, self.version);
             let start = rng.u32(..nodes.len().max(1) as u32) as usize;
-            let Some((node, _)) = first_fit(cluster, pod, (nodes, start), self.version, &allowed) else {
+            let Some(node) = first_fit(cluster, pod, (nodes, start), self.version, &allowed) else {
                 stuck.set(pod.class, ());
                 return true;
             };
@@ -150,11 +201,14 @@ impl Placer {
             }
             false
         });
+        if !has_upcoming && shortlists.is_some() {
+            self.shortlists = shortlists;
+        }
         is_chancy
     }
 
     fn with_upcoming(&self, cluster: &Cluster, draw: Order) -> Vec<NodeId> {
-        let mut ranked = self.ranked.clone();
+        let mut ranked: Vec<(u64, NodeId)> = self.nodes.iter().map(|id| (self.rank(*id), *id)).collect();
         ranked.extend(cluster.nodes_after(None, self.unlisted).map(|state| (draw.rank(state.node.name), state.id)));
         ranked.sort();
         ranked.into_iter().map(|(_, id)| id).collect()
@@ -162,7 +216,7 @@ impl Placer {
 
     #[inline]
     fn place_by_hint(&self, cluster: &mut Cluster, pod: Resident, allowed: impl Fn(NodeId) -> bool) -> Option<NodeId> {
-        let hint = *self.hints.as_ref()?.get(pod.pod?)?;
+        let hint = self.hint(pod)?;
         (cluster.get_node(hint).is_some() && allowed(hint) && place_on(cluster, pod, hint, self.version))
             .then_some(hint)
     }
@@ -171,35 +225,5 @@ impl Placer {
         if let Some((hints, pod)) = self.hints.as_mut().zip(pod.pod) {
             hints.set(pod, node);
         }
-    }
-}
-
-/// The nodes that each class selects by their labels, so that a search passes over no others.
-struct Shortlists {
-    all: Vec<NodeId>,
-    lists: Vec<Vec<NodeId>>,
-    /// Positions in `lists`.
-    by_placement: FxHashMap<Placement, usize>,
-    by_class: Slots<ClassId, usize>,
-}
-
-impl Shortlists {
-    fn new(all: Vec<NodeId>) -> Self {
-        Self { all, lists: Vec::new(), by_placement: FxHashMap::default(), by_class: Slots::default() }
-    }
-
-    fn of(&mut self, cluster: &Cluster, class: ClassId, version: Version) -> &[NodeId] {
-        if let Some(at) = self.by_class.get(class) {
-            return &self.lists[*at];
-        }
-        let at = *self.by_placement.entry(cluster.spec(class).placement.clone()).or_insert_with(|| {
-            let probe = Probe::new(cluster, class, version);
-            let is_selected =
-                |id: &NodeId| cluster.get_node(*id).is_some_and(|state| probe.passes(Plugin::NodeAffinity, state));
-            self.lists.push(self.all.iter().copied().filter(is_selected).collect());
-            self.lists.len() - 1
-        });
-        self.by_class.set(class, at);
-        &self.lists[at]
     }
 }
