@@ -5,8 +5,8 @@ inputs:
     description: Node groups and manifests, as files or folders, one on each line. Leave it out to use fromzero.toml, or else the whole repository.
     default: ""
   fail-on:
-    description: The least severity that fails the step (error, warning or note)
-    default: error
+    description: The least severity that fails the step (error, warning, note or never). Leave it out to use fromzero.toml, or else error.
+    default: ""
   render:
     description: Set it to true to run the runner's helm and kustomize on local charts and overlays
     default: "false"
@@ -79,7 +79,8 @@ runs:
         FAIL_ON: ${{ inputs.fail-on }}
         RENDER: ${{ inputs.render }}
       run: |
-        arguments=(--format github --fail-on "$FAIL_ON")
+        arguments=(--format github)
+        if [[ -n $FAIL_ON ]]; then arguments+=(--fail-on "$FAIL_ON"); fi
         if [[ $RENDER == true ]]; then arguments+=(--render); fi
         while IFS= read -r path; do
           if [[ -n $path ]]; then arguments+=("$path"); fi

@@ -74,7 +74,7 @@ fn a_misspelt_rule_gets_a_suggestion() {
 #[test]
 fn a_correct_set_up_prints_one_line() {
     let run = support::run(&["check", &format!("{FIXTURES}/clean")]);
-    assert_eq!(run.out, "✓ no problems; judged 2 groups and 2 workloads (autoscaler 1.36)\n");
+    assert_eq!(run.out, "✓ no problems; judged 2 groups and 2 workloads of cluster demo (autoscaler 1.36)\n");
     assert_eq!((run.status, &*run.err), (0, ""));
 }
 

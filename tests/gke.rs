@@ -38,7 +38,7 @@ fn pools_inside_a_cluster_inherit_its_zones_and_pod_limit() {
     assert_eq!(brief("arm"), json!(["google_container_cluster.inline.node_pool[0]", zones, 0, 8, 64, []]));
     assert_eq!(brief("sandbox"), json!(["google_container_cluster.inline.node_pool[1]", zones, 0, 3, 64, []]));
     assert_eq!(brief("default-pool"), json!(["google_container_cluster.plain", ["us-west1-a"], 2, 2, 110, []]));
-    assert_eq!(report["warnings"], json!([]));
+    assert_eq!(report["warnings"][0]["help"], "choose one with --cluster NAME");
 }
 
 #[test]

@@ -11,7 +11,6 @@ use crate::model::gap::{Cause, Gap, Subject, Supply};
 use crate::model::group::Unknown;
 use crate::model::labels::INSTANCE_TYPE;
 use crate::model::words::fold;
-use crate::scheduler::Basis;
 use crate::settings::version::Change;
 use crate::source::{Origin, Sym};
 
@@ -105,9 +104,10 @@ pub fn of_workload<'a>(judge: &'a Judge, workload: &'a Workload) -> Option<Open<
     let mut doubts: Vec<Doubt> = Vec::new();
     for node in probe.best_template(group).into_iter().chain([probe.best_real(group)]) {
         let verdict = probe.verdict(group, node);
-        for clause in verdict.clauses().chain(&verdict.doubts).filter(|clause| clause.basis == Basis::Unknown) {
-            let cause = match clause.gap {
-                None | Some(Cause::NodeFact(_)) => of_node,
+        for clause in verdict.clauses().chain(&verdict.doubts) {
+            let cause = match clause.basis.gap() {
+                None => continue,
+                Some(Cause::NodeFact(_)) => of_node,
                 Some(cause) => cause,
             };
             if doubts.iter().all(|known| known.text != clause.text) {

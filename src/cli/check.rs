@@ -14,6 +14,7 @@ use super::{Exit, baseline, findings};
 use crate::check::policy::Policy;
 use crate::check::recheck::{self, State};
 use crate::check::{self, Coverage, Finding, Severity, across};
+use crate::input::clusters;
 use crate::judge::Judge;
 use crate::model::gap::{Cause, Gap, Subject};
 use crate::model::words::{counted, fold, some_of};
@@ -99,6 +100,10 @@ pub fn run(args: Args, out: &mut Output<'_>) -> Result<Exit, Failure> {
         return Err(Error::new("no fix is made and no baseline is written while a file is broken").into());
     }
     fix::run(args.fix, args.format, config, &mut loaded, out)?;
+    let only_name = match &loaded[..] {
+        [(loader, only)] if loader.target.name.is_none() => clusters::only_name(&only.input.groups),
+        _ => None,
+    };
     let (mut checked, mut outcomes) = (Vec::new(), Vec::new());
     for (loader, loaded) in loaded {
         let (name, is_part) = (loader.target.name, loader.is_part);
@@ -144,7 +149,8 @@ pub fn run(args: Args, out: &mut Output<'_>) -> Result<Exit, Failure> {
     let report = Report { findings, summary, clusters };
     let is_shown = |finding: &&Finding| finding.severity > Severity::Note || args.notes || args.all || fails(finding);
     let shown: Vec<&Finding> = report.findings.iter().filter(is_shown).collect();
-    let (mut found, judged) = report.summary.words(shown.len() < report.findings.len(), &context.gaps, &settings);
+    let (mut found, judged) =
+        report.summary.words(shown.len() < report.findings.len(), &context.gaps, only_name, &settings);
     if !broken.is_empty() {
         found = format!("{}; in the rest, {found}", counted(broken.len(), "broken file"));
     }

@@ -27,7 +27,7 @@ impl Loader {
             return Ok(vec![Part { cluster: None, input }]);
         }
         let ties = Ties::new(&all, &input);
-        let files: Vec<_> = input.files.iter().map(|file| (file.clone(), ties.of(file))).collect();
+        let files: Vec<_> = input.files.iter().map(|file| (file.clone(), ties.of(file.path()))).collect();
         let untied: Vec<Arc<File>> =
             files.iter().filter(|(_, to)| to.is_none()).map(|(file, _)| file.clone()).collect();
         let mut shared = self.reader();
@@ -42,7 +42,7 @@ impl Loader {
                 files.iter().filter(|(_, to)| is_tied(to)).map(|(file, _)| file.clone()).collect();
             let mut reader = shared.fork();
             reader.read_objects(&own)?;
-            let groups = cluster.part_of(&input.groups, &all, |file| ties.of(file).is_none_or(|to| to.contains(&at)));
+            let groups = cluster.part_of(&input.groups, &all, |path| ties.of(path).is_none_or(|to| to.contains(&at)));
             let mut input = reader.finish_as_part_of(&input, groups)?;
             self.drop_foreign_autoscaler(&mut input, true)?;
             parts.push(Part { cluster: Some(cluster.clone()), input });

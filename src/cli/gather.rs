@@ -14,7 +14,8 @@ use crate::model::gap::{Cause, Gap, Subject};
 use crate::model::time::Time;
 use crate::model::workload::Kind;
 use crate::settings::scenario::{Action, Scenario};
-use crate::source::{Doc, Error, Exclude, File, Files, Origin, Result, Saved, Sym};
+use crate::source::folder::tidy;
+use crate::source::{Doc, Error, Exclude, File, Files, Origin, Result, Saved, Sym, is_encrypted};
 
 /// A file that is named outright must be sound. Of those in folders, the broken ones are listed in the result.
 pub fn read(paths: &[PathBuf], loader: &Loader) -> Result<Input> {
@@ -44,8 +45,13 @@ pub fn read(paths: &[PathBuf], loader: &Loader) -> Result<Input> {
 
     let mut broken = Vec::new();
     for (path, error) in unreadable {
-        gaps.push(Gap::new(Cause::BrokenFile, Subject::File(path.display().to_string().into())));
-        broken.push(error);
+        let subject = Subject::File(path.display().to_string().into());
+        if is_encrypted(&path) {
+            gaps.push(Gap::new(Cause::EncryptedFile, subject));
+        } else {
+            gaps.push(Gap::new(Cause::BrokenFile, subject));
+            broken.push(error);
+        }
     }
     let (mut is_first_try, mut set_aside) = (true, Vec::new());
     let is_found = |file: &&Arc<File>| !named.iter().any(|other| Arc::ptr_eq(file, other));
@@ -99,7 +105,7 @@ pub fn read(paths: &[PathBuf], loader: &Loader) -> Result<Input> {
     }
     input.warnings.extend(warnings);
     input.gaps.extend(gaps);
-    input.broken = broken;
+    input.broken = [broken, std::mem::take(&mut input.groups.broken)].concat();
     Ok(input)
 }
 
@@ -161,6 +167,19 @@ fn account_for(source: &mut Files, input: &mut Input) {
     input.warnings.splice(0..0, source.take_warnings());
     for path in source.unread() {
         input.gaps.push(Gap::new(Cause::IgnoredFile, Subject::File(path.display().to_string().into())));
+    }
+    // Terraform's modules are followed wherever they lie.
+    let followed: FxHashSet<PathBuf> = input.group_files.iter().map(|file| tidy(Path::new(&file.name))).collect();
+    for (folder, files) in source.hidden_folders() {
+        let (mut has_groups, mut has_pods) = (false, false);
+        for (_, text) in files.filter(|(path, _)| !followed.contains(&tidy(path))) {
+            has_groups |= faults::speaks_of_groups(&text);
+            has_pods |= text.contains("apiVersion") && text.contains("containers");
+        }
+        if has_groups || has_pods {
+            let subject = Subject::File(folder.display().to_string().into());
+            input.gaps.push(Gap::new(Cause::HiddenFolder { has_groups }, subject));
+        }
     }
 }
 

@@ -156,7 +156,13 @@ impl Loader {
 
     pub fn reader(&self) -> Reader {
         let Setup { var_file, var, workspace, .. } = &self.setup;
-        let given = Variables { files: var_file.clone(), values: var.clone(), workspace: workspace.clone() };
+        let mut environment = Vec::new();
+        for (name, value) in std::env::vars_os() {
+            let name = name.to_str().and_then(|name| name.strip_prefix("TF_VAR_")).map(Sym::new);
+            environment.extend(name.zip(value.into_string().ok()));
+        }
+        let given =
+            Variables { environment, files: var_file.clone(), values: var.clone(), workspace: workspace.clone() };
         let variables = self.target.variables.clone().overridden_by(given);
         Reader::new(self.namespace()).with_kinds(&self.target.kinds).with_variables(variables)
     }
@@ -174,9 +180,10 @@ impl Loader {
     pub fn read_what_is_sound(&self, paths: &[PathBuf]) -> Result<Input> {
         let input = gather::read(paths, self)?;
         let is_for_later = |gap: &Gap| {
-            matches!(gap.cause, Cause::NeedsRender | Cause::RemoteBase | Cause::NotRendered | Cause::BrokenFile)
+            matches!(gap.cause, Cause::NeedsRender | Cause::RemoteBase | Cause::NotRendered)
+                || gap.cause.may_hide_groups()
         };
-        if paths.iter().any(|path| path.is_dir()) && input.gaps.iter().any(is_for_later) {
+        if !input.broken.is_empty() || (paths.iter().any(|path| path.is_dir()) && input.gaps.iter().any(is_for_later)) {
             return Ok(input);
         }
         Self::unless_empty(input, paths)
@@ -235,6 +242,12 @@ impl Loader {
             Context { settings: used, warnings, gaps: Vec::new(), passed_over: input.passed_over.clone() };
         context.add_gaps([input.gaps.clone(), gaps::of_cluster(&world), gaps::of_workloads(&world)].concat());
         context.add_gaps(release_gap);
+        for (gap, later) in &input.kubernetes.redefined {
+            // To name a file after a folder is the way to try a change.
+            if !self.target.inputs.iter().any(|path| path.as_os_str() == later.as_str()) {
+                context.add_gaps([gap.clone()]);
+            }
+        }
         Ok(Loaded { input, world, facts, context })
     }
 

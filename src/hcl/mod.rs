@@ -19,7 +19,7 @@ mod types;
 mod value;
 
 pub use evaluator::{Evaluator, Frame, Host, Resource};
-pub use functions::{decode_base64, encode_base64, from_json, merge};
+pub use functions::{decode_base64, encode_base64, from_json, merge, to_json};
 pub use instances::Found;
 pub use limits::on_large_stack;
 pub use module::Module;

@@ -14,6 +14,8 @@ pub struct Module {
     /// It stands in for a published module and covers only part of it. A variable that it does not declare is null, a
     /// null takes the default, an output that it lacks is unknown, and a call in it can pass a map as `arguments`.
     pub is_description: bool,
+    /// Relative paths start at its own folder, as in Terragrunt's files, and not at the root module's.
+    pub has_own_paths: bool,
     /// Variables that are set whatever the call says.
     pub constants: Vec<(Sym, f64)>,
     pub variables: BTreeMap<Sym, Arc<Block>>,

@@ -8,8 +8,8 @@ use super::Input;
 use super::groups::{Groups, Release};
 use crate::model::group::{ClusterId, NodeGroup};
 use crate::provider;
+use crate::source::Sym;
 use crate::source::folder::tidy;
-use crate::source::{File, Sym};
 
 #[derive(Clone)]
 pub struct Cluster {
@@ -60,6 +60,11 @@ pub fn find(groups: &Groups) -> Vec<Cluster> {
         cluster.label = label;
     }
     clusters
+}
+
+/// The name of the one cluster that the groups are in, if they show it.
+pub fn only_name(groups: &Groups) -> Option<Sym> {
+    if let [only] = &find(groups)[..] { only.name } else { None }
 }
 
 fn id_of(group: &NodeGroup) -> ClusterId {
@@ -113,12 +118,14 @@ impl Cluster {
             && (is_in_root(self) || !all.iter().any(is_in_root))
     }
 
-    /// Its own groups and autoscaler. `is_for` tells whether a file may be for it.
-    pub fn part_of(&self, whole: &Groups, all: &[Self], is_for: impl Fn(&File) -> bool) -> Groups {
+    /// Its own groups and autoscaler. `is_for` tells whether what is at a path may be for it.
+    pub fn part_of(&self, whole: &Groups, all: &[Self], is_for: impl Fn(Option<&str>) -> bool) -> Groups {
         let own = |groups: &Vec<NodeGroup>| groups.iter().filter(|group| self.holds(group)).cloned().collect();
         let releases = |releases: &[Release]| {
-            let is_near =
-                |it: &Release| it.cluster.root.is_some() || it.layer.origin.file().is_none_or(|file| is_for(file));
+            let is_near = |it: &Release| match it.cluster.root {
+                Some(root) => self.ids.iter().any(|id| id.root == Some(root)) || is_for(Some(root.as_str())),
+                None => it.layer.origin.file().is_none_or(|file| is_for(file.path())),
+            };
             releases.iter().filter(|release| self.may_run(release.cluster, all) && is_near(release)).cloned().collect()
         };
         let groups: Vec<NodeGroup> = own(&whole.groups);
@@ -158,8 +165,8 @@ impl<'a> Ties<'a> {
     }
 
     /// Positions among the clusters. None where nothing ties the file to any.
-    pub fn of(&self, file: &File) -> Option<Vec<usize>> {
-        let by_path = file.path().map(|path| tidy(Path::new(path))).and_then(|path| self.by_path(&path));
+    pub fn of(&self, path: Option<&str>) -> Option<Vec<usize>> {
+        let by_path = path.map(|path| tidy(Path::new(path))).and_then(|path| self.by_path(&path));
         by_path.or(self.live.map(|only| vec![only]))
     }
 

@@ -85,6 +85,9 @@ impl Input {
     pub fn release_notices(&self) -> (Vec<Notice>, Option<Gap>) {
         let Some((used, others)) = self.groups.autoscalers.split_first() else { return (Vec::new(), None) };
         let mut warnings = used.warnings.clone();
+        // A values file with variables in it is the template of the release that Terraform makes.
+        let is_its_template = |other: &&groups::Release| !used.is_loose && other.is_loose && other.gap.is_some();
+        let others: Vec<_> = others.iter().filter(|other| !is_its_template(other)).collect();
         if !others.is_empty() {
             let places = some_of(others.iter().map(|other| other.layer.origin.brief()), 3);
             let message = format!("this autoscaler is used, and the input has more: {places}");
@@ -271,7 +274,9 @@ impl Reader {
         self.rest.named_values = self.unrecognised.iter().filter_map(|it| Some(it.file()?.name.clone())).collect();
         for origin in std::mem::take(&mut self.unrecognised) {
             if !origin.file().is_some_and(|file| self.understands_some_of(file)) {
-                self.rest.gaps.push(Gap::in_file(&origin, Cause::NotUnderstood));
+                let is_values = origin.file().is_some_and(|file| release::looks_like_values(&file.name));
+                let cause = if is_values { Cause::ChartValues } else { Cause::NotUnderstood };
+                self.rest.gaps.push(Gap::in_file(&origin, cause));
             }
         }
         let mut warnings = std::mem::take(&mut self.rest.warnings);

@@ -5,6 +5,11 @@ use serde_json::{Value as Json, json};
 use crate::model::group::Sourced;
 use crate::source::{self, Doc, Fields, File, Origin, Sym};
 
+/// Whether a file's path shows that it holds a chart's values.
+pub fn looks_like_values(path: &str) -> bool {
+    path.rsplit(['/', '\\']).take(3).any(|part| part.contains("values") || part.contains("helm"))
+}
+
 /// One chart, and the values that the object itself gives it.
 pub struct ChartRelease {
     /// The last part of the chart's name or path.

@@ -5,6 +5,7 @@ use std::path::Path;
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 
+use super::release::looks_like_values;
 use crate::model::gap::{Cause, Gap, Subject};
 use crate::model::objects::Objects;
 use crate::source::{Doc, Fields, Origin, Sym};
@@ -108,8 +109,8 @@ pub fn read(doc: &Doc<'_>, fields: &Fields<'_>, kind: Option<Sym>) -> Option<Uns
     }
     let object: Value = doc.try_parse().unwrap_or_default();
     let Some(kind) = kind else {
-        // Such as a chart's values.
-        let gap = Gap::in_file(&doc.origin, Cause::NotUnderstood);
+        let is_values = doc.origin.file().is_some_and(|file| looks_like_values(&file.name));
+        let gap = Gap::in_file(&doc.origin, if is_values { Cause::ChartValues } else { Cause::NotUnderstood });
         return describes_pods(&object).then_some(Unseen { gap, shown_by: ShownBy::Nothing, owners: Vec::new() });
     };
     let is_in = |table: &[(&str, &[&str])]| {

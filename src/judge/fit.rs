@@ -38,11 +38,11 @@ impl Fit {
     }
 
     fn of_clauses(verdict: &Verdict) -> Self {
-        match verdict.failures.iter().map(|failure| failure.basis()).min() {
+        match verdict.failures.iter().map(|failure| failure.basis()).min_by_key(Basis::doubt) {
             Some(Basis::Fact) => Self::No,
             Some(Basis::Estimate) => Self::Tight,
-            Some(Basis::Unknown) => Self::Doubtful,
-            None if verdict.doubts.iter().any(|doubt| doubt.basis == Basis::Unknown) => Self::Unsure,
+            Some(Basis::Unknown(_)) => Self::Doubtful,
+            None if verdict.doubts.iter().any(|doubt| doubt.basis.gap().is_some()) => Self::Unsure,
             None if verdict.doubts.is_empty() => Self::Yes,
             None => Self::Close,
         }
@@ -233,9 +233,9 @@ pub(super) struct Leeway<'a> {
 impl Leeway<'_> {
     pub fn apply(&self, verdict: &mut Verdict, node: &Node) {
         for clause in verdict.failures.iter_mut().flat_map(|failure| &mut failure.clauses) {
-            let (basis, gap) = self.least_basis(node, &clause.cause);
-            if basis > clause.basis {
-                (clause.basis, clause.gap) = (basis, gap);
+            let basis = self.least_basis(node, &clause.cause);
+            if basis.doubt() > clause.basis.doubt() {
+                clause.basis = basis;
             }
         }
         verdict.fits = match Fit::of_clauses(verdict) {
@@ -245,7 +245,7 @@ impl Leeway<'_> {
         };
     }
 
-    fn least_basis(&self, node: &Node, cause: &Cause) -> (Basis, Option<gap::Cause>) {
+    fn least_basis(&self, node: &Node, cause: &Cause) -> Basis {
         let taken = |resource: Resource| -> i64 {
             self.daemons.iter().map(|daemon| self.cluster.spec(*daemon).requests.get(resource)).sum()
         };
@@ -255,21 +255,21 @@ impl Leeway<'_> {
                 if let Some((gap, _)) =
                     self.cluster.spec(self.class).gaps.iter().find(|(gap, _)| *gap != gap::Cause::DescribedPod) =>
             {
-                (Basis::Unknown, Some(*gap))
+                Basis::Unknown(*gap)
             }
             // Either an agent adds the label, or the definition has changed since that node booted.
             Cause::Label(clause)
                 if node.labels.get(clause.key).is_none()
                     && self.member.is_some_and(|member| clause.matches(&member.labels)) =>
             {
-                (Basis::Estimate, None)
+                Basis::Estimate
             }
             Cause::Resource { resource, requested, free }
                 if !self.daemons.is_empty() && *requested <= free + taken(*resource) =>
             {
-                (Basis::Unknown, Some(gap::Cause::AssumedDaemons))
+                Basis::Unknown(gap::Cause::AssumedDaemons)
             }
-            _ => (Basis::Fact, None),
+            _ => Basis::Fact,
         }
     }
 }

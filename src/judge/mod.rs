@@ -33,7 +33,6 @@ use crate::cluster::{ClassId, Cluster, GroupId, Table};
 use crate::input::Input;
 use crate::input::surroundings::Surrounding;
 use crate::input::surroundings::access::Access;
-use crate::model::gap::{Cause, Gap};
 use crate::model::group::{Sourced, Tag};
 use crate::model::node::Node;
 use crate::model::resources::Resource;
@@ -66,15 +65,17 @@ impl Facts {
         // No node is newer than its control plane.
         let newest_node = || pools.chain(kubelets).max_by_key(|minor| minor.value);
         let layers = input.autoscaler_layers();
-        let may_hide_groups =
-            |gap: &&Gap| matches!(gap.cause, Cause::TemplateOfGroups | Cause::BrokenFile | Cause::TerraformSource);
         Self {
             surroundings: input.surroundings.clone(),
             cluster_version: input.groups.cluster_version.clone().or_else(newest_node),
             autoscaler_version: layers.filter(|layer| layer.version.is_some()).map(|layer| layer.origin.clone()).next(),
             arguments: input.autoscaler_layers().flat_map(|layer| layer.args.iter().cloned()).collect(),
             agent_labels: Vec::new(),
-            unread_groups: input.gaps.iter().find(may_hide_groups).map(|gap| gap.subject.to_string().into()),
+            unread_groups: input
+                .gaps
+                .iter()
+                .find(|gap| gap.cause.may_hide_groups())
+                .map(|gap| gap.subject.to_string().into()),
         }
     }
 

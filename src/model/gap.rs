@@ -47,11 +47,19 @@ pub enum Subject {
 pub enum Cause {
     NotUnderstood,
     IgnoredFile,
+    HiddenFolder {
+        has_groups: bool,
+    },
+    EncryptedFile,
     BrokenFile,
     /// A file that something else fills in before it is used.
     Template,
     TemplateOfGroups,
     Patch,
+    /// They speak of pods, and nothing ties them to a chart that is in the input.
+    ChartValues,
+    /// A workload of the same name, in another folder, takes its place.
+    Redefined,
     /// A local chart or overlay.
     NeedsRender,
     RenderFailed,
@@ -77,7 +85,11 @@ pub enum Cause {
     TerraformSource,
     ModuleSource,
     UnitSource,
+    /// A block of a Terragrunt unit, by its type.
+    UnitBlock(&'static str),
     UnknownCount,
+    /// The source declares a group that the plan or state beside it lacks.
+    OnlyInSource,
     UnloadedVariables,
     /// With what was expected where the file stops parsing.
     InvalidHcl(&'static str),
@@ -146,6 +158,27 @@ pub enum Catalogue {
     MachineTypes,
     VmSkus,
     Annotations,
+}
+
+impl Cause {
+    /// Whether the input may have groups that were not read because of it.
+    pub fn may_hide_groups(self) -> bool {
+        matches!(
+            self,
+            Self::HiddenFolder { has_groups: true }
+                | Self::BrokenFile
+                | Self::TemplateOfGroups
+                | Self::PlanStopped
+                | Self::TerraformSource
+                | Self::ModuleSource
+                | Self::UnitSource
+                | Self::UnitBlock(_)
+                | Self::UnknownCount
+                | Self::OnlyInSource
+                | Self::UnloadedVariables
+                | Self::OnlyTagged
+        )
+    }
 }
 
 impl Gap {

@@ -327,7 +327,7 @@ fn would_scale(verdict: &GroupVerdict) -> bool {
     // What a description leaves out of a pod does not keep the log from saying that the group was passed over.
     let is_only_described = verdict.template.failures.is_empty()
         && verdict.template.fits.is_none()
-        && verdict.template.doubts.iter().all(|doubt| doubt.gap == Some(gap::Cause::DescribedPod));
+        && verdict.template.doubts.iter().all(|doubt| doubt.basis.gap() == Some(gap::Cause::DescribedPod));
     verdict.skipped.is_none() && (verdict.template.fits == Some(true) || is_only_described)
 }
 

@@ -37,10 +37,15 @@ pub fn entries<'a>(gaps: impl IntoIterator<Item = &'a Gap>) -> Vec<Entry<'a>> {
     let same_step = fold(&by_cause, |((cluster, cause), gaps)| {
         (*cluster, cause.words().step, gaps.iter().map(|gap| &gap.subject).collect::<Vec<_>>())
     });
+    let same_in_each = fold(same_step, |((_, step, subjects), causes)| {
+        (step.clone(), subjects.clone(), causes.iter().map(|((_, cause), _)| *cause).collect::<Vec<_>>())
+    });
     let mut entries = Vec::new();
-    for ((cluster, step, _), causes) in same_step {
+    for ((step, ..), in_clusters) in same_in_each {
+        let causes = &in_clusters[0].1;
         let ((_, cause), gaps) = causes[0];
-        let prefix = cluster.map(|name| format!("{name}: ")).unwrap_or_default();
+        let clusters = some_of(in_clusters.iter().filter_map(|((cluster, ..), _)| *cluster), MOST_SUBJECTS);
+        let prefix = if clusters.is_empty() { clusters } else { clusters + ": " };
         let subjects = match gaps.len() {
             ..=MOST_PLACES => some_of(gaps.iter().map(|gap| with_place(gap)), MOST_PLACES),
             _ => some_of(gaps.iter().map(|gap| &gap.subject), MOST_SUBJECTS),

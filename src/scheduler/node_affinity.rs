@@ -1,7 +1,7 @@
 //! NodeAffinity: `nodeSelector` and required node affinity.
 
 use super::verdict::is_about_machine;
-use super::{Cause, Clause, Probe, Reason, Why};
+use super::{Basis, Cause, Clause, Probe, Reason, Why};
 use crate::cluster::NodeState;
 use crate::model::gap;
 use crate::model::node::{Fact, Node};
@@ -72,7 +72,8 @@ pub(super) fn unmet_terms(what: &str, selector: &NodeSelector, origin: &Origin, 
     let mut terms: Vec<Vec<Clause>> = selector.terms.iter().enumerate().map(of_term).collect();
     terms.sort_by_key(Vec::len);
     // One term that might match leaves the whole selector open.
-    let basis = terms.iter().filter_map(|term| term.iter().map(|clause| clause.basis).min()).max().unwrap_or_default();
+    let surest = terms.iter().filter_map(|term| term.iter().map(|clause| clause.basis).min_by_key(Basis::doubt));
+    let basis = surest.max_by_key(Basis::doubt).unwrap_or_default();
     let clauses: Vec<Clause> = terms.into_iter().flatten().map(|clause| clause.resting_on(basis)).collect();
     if clauses.is_empty() {
         vec![Clause::new(format!("{what} has no terms, which matches no node"), [origin.clone()])]

@@ -12,15 +12,46 @@ use crate::settings::version::Version;
 use crate::source::{Origin, Sym, schema_as};
 
 /// What a clause's outcome rests on.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Basis {
     #[default]
+    Fact,
+    Estimate,
+    Unknown(gap::Cause),
+}
+
+/// What a clause's outcome rests on.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename = "Basis", rename_all = "kebab-case")]
+pub enum Doubt {
     Fact,
     /// A figure whose range spans both outcomes.
     Estimate,
     /// Something that the input does not hold.
     Unknown,
+}
+
+impl Basis {
+    /// For comparing: a fact has the least.
+    pub fn doubt(&self) -> Doubt {
+        match self {
+            Self::Fact => Doubt::Fact,
+            Self::Estimate => Doubt::Estimate,
+            Self::Unknown(_) => Doubt::Unknown,
+        }
+    }
+
+    pub fn gap(self) -> Option<gap::Cause> {
+        if let Self::Unknown(cause) = self { Some(cause) } else { None }
+    }
+}
+
+schema_as!(for Basis: Doubt);
+
+impl Serialize for Basis {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.doubt().serialize(serializer)
+    }
 }
 
 /// What the node would need, as data from which a fix can be made.
@@ -46,9 +77,6 @@ pub struct Clause {
     pub basis: Basis,
     #[serde(skip)]
     pub cause: Cause,
-    /// What leaves it open, where its basis is unknown.
-    #[serde(skip)]
-    pub gap: Option<gap::Cause>,
     /// Where `text` says "the node", for a report that has a better name for it.
     #[serde(skip)]
     pub node_at: Option<usize>,
@@ -62,7 +90,7 @@ const THE_NODE: &str = "the node";
 impl Clause {
     pub(super) fn new(text: String, origins: impl IntoIterator<Item = Origin>) -> Self {
         let origins = origins.into_iter().collect();
-        Self { text, origins, basis: Basis::Fact, cause: Cause::Other, gap: None, node_at: None, typo: None }
+        Self { text, origins, basis: Basis::Fact, cause: Cause::Other, node_at: None, typo: None }
     }
 
     /// One whose text names the node between these two parts.
@@ -97,7 +125,7 @@ impl Clause {
     }
 
     pub fn left_open_by(self, gap: gap::Cause) -> Self {
-        Self { basis: Basis::Unknown, gap: Some(gap), ..self }
+        self.resting_on(Basis::Unknown(gap))
     }
 
     pub(super) fn caused_by(self, cause: Cause) -> Self {
@@ -123,7 +151,7 @@ pub struct Failure {
 impl Failure {
     /// One certain clause makes the failure certain.
     pub fn basis(&self) -> Basis {
-        self.clauses.iter().map(|clause| clause.basis).min().unwrap_or_default()
+        self.clauses.iter().map(|clause| clause.basis).min_by_key(Basis::doubt).unwrap_or_default()
     }
 
     pub fn detail(&self) -> String {

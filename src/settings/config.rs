@@ -253,6 +253,7 @@ impl Reader<'_> {
         target.describe_nodegroup = written.describe_nodegroup.or(target.describe_nodegroup);
         target.cluster_version = cluster_version.or(target.cluster_version);
         target.variables = target.variables.overridden_by(Variables {
+            environment: Vec::new(),
             files: written.var_files.iter().map(|path| self.folder.join(path)).collect(),
             values: written.vars.iter().map(|(name, value)| (name.as_str().into(), value.to_string())).collect(),
             workspace: written.workspace.clone(),

@@ -10,6 +10,8 @@ use crate::source::Sym;
 /// Of two that set a variable the later wins, and a value beats a file.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Variables {
+    /// From `TF_VAR_name`, which is weaker than any file.
+    pub environment: Vec<(Sym, String)>,
     pub files: Vec<PathBuf>,
     /// As `terraform -var` takes them.
     pub values: Vec<(Sym, String)>,
@@ -18,6 +20,7 @@ pub struct Variables {
 
 impl Variables {
     pub fn overridden_by(mut self, stronger: Self) -> Self {
+        self.environment.extend(stronger.environment);
         self.files.extend(stronger.files);
         self.values.extend(stronger.values);
         Self { workspace: stronger.workspace.or(self.workspace), ..self }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Error, Exclude, File, Notice, Result, Saved, rendered, split};
+use super::{Error, Exclude, File, Notice, Result, Saved, folder, rendered, split};
 
 /// What is read from a folder. A file that is named outright is read whatever its name.
 const EXTENSIONS: &[&str] = &["json", "yaml", "yml", "tfstate", "tf", "tofu"];
@@ -35,6 +35,16 @@ const SIGNS: &[&str] = &[
     "autoscaling",
 ];
 
+/// Hidden folders that tools keep for themselves.
+const TOOL_FOLDERS: &[&str] =
+    &[".git", ".github", ".terraform", ".terragrunt-cache", ".terragrunt-stack", ".cache", ".venv", ".direnv", ".yarn"];
+
+/// How much of a file that is left out is searched for a sign that it matters.
+const GLANCE: u64 = 256 << 10;
+
+/// How many files of a hidden folder are.
+const MOST_GLANCES: usize = 2000;
+
 type Unreadable = (PathBuf, Error);
 
 /// Reads paths, each file once however often it is named.
@@ -45,6 +55,7 @@ pub struct Files {
     exclude: Exclude,
     warnings: Vec<Notice>,
     ignored: Vec<PathBuf>,
+    hidden: Vec<PathBuf>,
     /// How many files in folders were plainly not ours.
     pub passed_over: usize,
 }
@@ -117,25 +128,45 @@ impl Files {
                 Err(error) if error.io_error().is_some_and(|io| io.kind() == std::io::ErrorKind::PermissionDenied) => {
                     return Err(Error::new(format!("cannot read {error}")));
                 }
-                Err(error) => self.warnings.push(Notice::new(format!("passed over {error}"))),
+                Err(error) if error.is_io() => self.warnings.push(Notice::new(format!("passed over {error}"))),
+                // A link to a folder above, which is read anyway.
+                Err(_) => {}
             }
         }
         let (folders, files): (Vec<PathBuf>, Vec<PathBuf>) = entries.into_iter().partition(|path| path.is_dir());
-        self.note_ignored(&folders, &files);
-        self.ignored.retain(|path| !is_excluded(path));
+        self.note_left_out(&folders, &files, is_excluded);
         Ok(files.into_iter().filter(|path| path.is_file()).collect())
     }
 
     /// Plans and dumps are often in .gitignore, so leaving one out must not be silent.
-    fn note_ignored(&mut self, folders: &[PathBuf], found: &[PathBuf]) {
+    fn note_left_out(&mut self, folders: &[PathBuf], found: &[PathBuf], is_excluded: impl Fn(&Path) -> bool) {
         let found: HashSet<&PathBuf> = found.iter().collect();
         let listed = folders.iter().filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
-        let visible =
-            listed.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")).map(|entry| entry.path());
-        let mut ignored: Vec<PathBuf> =
-            visible.filter(|path| self.is_wanted(path) && path.is_file() && !found.contains(path)).collect();
-        ignored.sort();
-        self.ignored.extend(ignored);
+        let mut others: Vec<PathBuf> = listed.map(|entry| entry.path()).filter(|path| !found.contains(path)).collect();
+        others.sort();
+        for path in others.into_iter().filter(|path| !is_excluded(path)) {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            if name.starts_with('.') {
+                if path.is_dir() && !TOOL_FOLDERS.contains(&&*name) {
+                    self.hidden.push(path);
+                }
+            } else if self.is_wanted(&path) && path.is_file() && may_be_ours(&path) {
+                self.ignored.push(path);
+            }
+        }
+    }
+
+    /// Each hidden folder, with the beginnings of the files in it that would have been read and were not.
+    pub fn hidden_folders(&self) -> impl Iterator<Item = (&PathBuf, impl Iterator<Item = (PathBuf, String)>)> {
+        self.hidden.iter().map(move |hidden| {
+            let files = folder::files_in(hidden, 8).take(MOST_GLANCES);
+            let unread = files.filter(move |path| self.is_wanted(path) && !self.has_read(path));
+            (hidden, unread.map(|path| (path.clone(), glance(&path))))
+        })
+    }
+
+    fn has_read(&self, path: &Path) -> bool {
+        path.canonicalize().is_ok_and(|path| self.seen.contains(&path))
     }
 
     pub fn take_warnings(&mut self) -> Vec<Notice> {
@@ -144,7 +175,7 @@ impl Files {
 
     /// The files that an ignore file kept out, and that were not named as well.
     pub fn unread(&self) -> impl Iterator<Item = &PathBuf> {
-        self.ignored.iter().filter(|path| !path.canonicalize().is_ok_and(|path| self.seen.contains(&path)))
+        self.ignored.iter().filter(|path| !self.has_read(path))
     }
 
     /// Such as a tsconfig.json with comments. A broken file that may be ours is left for its reader to refuse.
@@ -173,6 +204,24 @@ impl Files {
             || (has(path, &["gz"]) && has(&inner, EXTENSIONS))
             || (self.takes_recordings && is_recording)
     }
+}
+
+fn glance(path: &Path) -> String {
+    let mut bytes = Vec::new();
+    let read = std::fs::File::open(path).and_then(|file| file.take(GLANCE).read_to_end(&mut bytes));
+    // Without its zeros, UTF-16 shows the same words.
+    read.map(|_| String::from_utf8_lossy(&bytes).replace('\0', "")).unwrap_or_default()
+}
+
+/// A lock file is often ignored too.
+fn may_be_ours(path: &Path) -> bool {
+    !path.file_name().is_some_and(|name| ["package-lock.json", "pnpm-lock.yaml"].iter().any(|lock| name == *lock))
+}
+
+/// Whether git-crypt has it locked, or sops has encrypted its values.
+pub fn is_encrypted(path: &Path) -> bool {
+    let text = glance(path);
+    text.starts_with("GITCRYPT") || text.contains("ENC[AES256_GCM,")
 }
 
 /// An empty dump or plan is a command that failed. These are only placeholders.

@@ -282,3 +282,47 @@ fn a_group_without_the_discovery_tags_of_its_siblings_is_reported() {
     assert_eq!(groups(""), json!(["own"]));
     assert_eq!(groups("k8s.io/cluster-autoscaler/enabled: 'true'"), json!([]));
 }
+
+#[test]
+fn what_may_hold_a_group_and_was_not_read_leaves_room_for_doubt() {
+    let module = "module \"pools\" { source = \"acme/node-pools/aws\" }";
+    for (name, text, cause) in
+        [("lab/.setup/cluster.yaml", &*cluster("lab", "gpu"), "hidden-folder"), ("main.tf", module, "module-source")]
+    {
+        let report = Folder::with(&[("groups.yaml", GROUP), ("web.yaml", &deployment("web", "gpu")), (name, text)])
+            .json("check", &[]);
+        assert_eq!((found(&report, "error"), &report["gaps"][0]["cause"]), (json!([]), &json!(cause)));
+    }
+}
+
+#[test]
+fn a_repository_with_only_a_remote_module_gets_a_report() {
+    let folder = Folder::with(&[("main.tf", "module \"pools\" { source = \"acme/node-pools/aws\" }")]);
+    let done = folder.run("check", &["--fail-on-unknown"]);
+    assert!(
+        done.status == 1 && done.out.contains(" no verdict; ") && done.out.contains("module.pools"),
+        "{}",
+        done.out
+    );
+}
+
+#[test]
+fn files_that_only_look_like_ours_are_not_broken() {
+    let report = Folder::with(&[
+        ("shop.yaml", &cluster("shop", "batch")),
+        ("helm-values/collector.yaml", "kind: Deployment\nreplicaCount: 1\n"),
+        ("settings.yaml", "Name: a\nSubnets: [subnet-1]\n"),
+        ("secret.yaml", "\0GITCRYPT\0abc"),
+        (".github/workflows/ci.yaml", &deployment("ci", "batch")),
+    ])
+    .json("check", &[]);
+    assert_eq!(column(&report["gaps"], "cause"), json!(["encrypted-file", "chart-values"]));
+}
+
+#[test]
+fn a_workload_that_another_folder_redefines_is_listed() {
+    let folder = Folder::with(&[("shop.yaml", &cluster("shop", "batch")), ("a/web.yaml", &deployment("web", "gpu"))]);
+    folder.write("b/web.yaml", deployment("web", "batch"));
+    let said = folder.run("check", &[]).out;
+    assert!(said.contains("another folder defines it") && said.contains("of cluster shop"), "{said}");
+}

@@ -159,6 +159,10 @@ fn whatever_could_hide_a_group_is_a_gap() {
                 .to_owned(),
             None,
         ),
+        ("module \"m\" { source = \"github.com/platform-team/terraform-eks\" }".to_owned(), Some("module-source")),
+        ("module \"m\" { source = \"./vendor/aks//aks/postgres\" }".to_owned(), None),
+        (asg("b", "max_size = {{ most }}"), Some("template")),
+        (asg("b", "max_size = ${MOST}"), Some("template")),
         (asg("b", "for_each = data.a.b.c"), Some("unknown-count")),
         (eks("21.0.0", "eks_managed_node_groups = var.unset"), Some("unknown-count")),
         (asg("b", "count = 0"), Some("terraform-source")),
@@ -279,4 +283,101 @@ fn modules_that_call_each_other_are_refused() {
     ]);
     let done = folder.run("check", &[]);
     assert!(done.status == 2 && done.err.contains("modules nest more than 32 deep"), "{}", done.err);
+}
+
+#[test]
+fn a_broken_file_that_bears_on_groups_fails_the_run_and_the_rest_is_reported() {
+    let good = asg("a", "max_size = 1");
+    let folder = Folder::with(&[
+        ("one/main.tf", &good),
+        ("one/locals.tf", "locals {\n"),
+        ("one/old/unused.tfvars", "a = \"\n"),
+        ("two/main.tf", "resource \"aws_eks_node_group\" \"b\" {\n"),
+        ("dns/main.tf", "locals {\n"),
+    ]);
+    let done = folder.run("check", &["--format", "json"]);
+    let report: Value = serde_json::from_str(&done.out).unwrap();
+    assert_eq!((done.status, &report["summary"]["groups"]), (2, &json!(1)));
+    assert!(done.err.contains("one/locals.tf:2") && done.err.contains("two/main.tf:2"), "{}", done.err);
+    let causes = json!(["unloaded-variables", "invalid-hcl", "broken-file", "broken-file"]);
+    assert_eq!(column(&report["gaps"], "cause"), causes);
+}
+
+#[test]
+fn a_unit_generates_files_and_passes_further_arguments() {
+    let root = r#"
+inputs = yamldecode(file("shared.yaml"))
+generate "limits" {
+  path     = "limits.tf"
+  contents = "locals { extra = 10000 }"
+}
+terraform {
+  extra_arguments "variables" {
+    commands           = get_terraform_commands_that_need_vars()
+    arguments          = ["-var", "b=20"]
+    optional_var_files = ["${get_terragrunt_dir()}/../env.tfvars", "absent.tfvars"]
+    env_vars           = { TF_VAR_d = "4000" }
+  }
+}"#;
+    let unit = "include { path = find_in_parent_folders(\"root.hcl\") }\nterraform { source = \"../../pool\" }";
+    let module = asg("a", "max_size = var.a + var.b + var.c + var.d + local.extra + file(\"size.txt\")")
+        + &["a", "b", "c", "d"].map(|name| format!("variable \"{name}\" {{}}\n")).concat();
+    let folder = Folder::with(&[
+        ("root.hcl", root),
+        ("shared.yaml", "a: 1"),
+        ("prod/env.tfvars", "c = 300"),
+        ("prod/nodes/terragrunt.hcl", unit),
+        ("pool/main.tf", &module),
+        ("pool/size.txt", "500000"),
+        (".git/HEAD", ""),
+    ]);
+    let report = folder.json("templates", &[]);
+    assert_eq!((column(&report["groups"], "max"), &report["gaps"]), (json!([514_321]), &json!([])));
+    folder.write("root.hcl", root.replace("absent.tfvars", "${get_env(\"STAGE\")}.tfvars"));
+    assert_eq!(folder.json("templates", &[])["gaps"][0]["cause"], "unit-block");
+}
+
+#[test]
+fn variable_files_elsewhere_in_the_repository_are_listed() {
+    let main = asg("a", "max_size = var.a + var.b") + "variable \"a\" { default = 1 }\nvariable \"b\" { default = 1 }";
+    let (own, other) = (("envs/prod.tfvars", "a = 2\nb = 3"), ("envs/dns.tfvars", "a = 2\nzone = 3"));
+    assert_eq!(gaps(&[("cluster/main.tf", &main), own, other, (".git/HEAD", "")], &[]), ["unloaded-variables"]);
+}
+
+#[test]
+fn the_environment_sets_variables_and_a_file_beats_it() {
+    let main = asg("a", "max_size = var.a + var.b") + "variable \"a\" { default = 1 }\nvariable \"b\" {}";
+    let folder = Folder::with(&[("main.tf", &main), ("terraform.tfvars", "b = 5")]);
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_fromzero"));
+    command.args(["templates", folder.path(), "--format", "json"]).envs([("TF_VAR_a", "20"), ("TF_VAR_b", "300")]);
+    let report: Value = serde_json::from_slice(&command.output().unwrap().stdout).unwrap();
+    assert_eq!(report["groups"][0]["max"], 25);
+    assert_eq!(report["settings"]["variableFiles"]["used"][0], "TF_VAR_a");
+}
+
+#[test]
+fn a_group_that_is_newer_than_the_state_is_listed() {
+    let attributes = json!({"name": "a", "min_size": 0, "max_size": 9, "availability_zones": ["eu-west-1b"]});
+    let state = json!({"version": 4, "lineage": "x", "resources": [
+        {"mode": "managed", "type": "aws_autoscaling_group", "name": "a", "instances": [{"attributes": attributes}]},
+    ]});
+    let main = asg("a", "max_size = 1") + &asg("b", "max_size = 1");
+    let report = Folder::with(&[("main.tf", &main), ("terraform.tfstate", &state.to_string())]).json("check", &[]);
+    let gap = &report["gaps"][0];
+    assert_eq!(json!([gap["cause"], gap["subject"]]), json!(["only-in-source", "aws_autoscaling_group.b"]));
+}
+
+#[test]
+fn an_unset_cluster_name_leaves_the_other_tags_known() {
+    for (name, value, is_known) in [
+        ("${var.x}-eks", "\"owned\"", true),
+        ("eks-${var.x}", "var.y", true),
+        ("${var.x}", "var.x", true),
+        ("${var.x}", "\"batch\"", false),
+        ("node-template/label/${var.x}", "\"true\"", false),
+    ] {
+        let tag = format!("max_size = 1\ntag {{\nkey = \"k8s.io/cluster-autoscaler/{name}\"\nvalue = {value}\n}}");
+        let groups = groups(&[("main.tf", &asg("a", &tag))], &[]);
+        assert_eq!(!rows(&groups[0]["unknown"]).contains(&json!("tags")), is_known, "{name} {value}");
+    }
 }

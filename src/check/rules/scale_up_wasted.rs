@@ -84,7 +84,7 @@ fn check(judge: &Judge, workload: &Workload) -> Option<Finding> {
         finding = finding.note(format!("it would work in {working}, but the expander may pick \"{name}\""));
     }
     let clauses: Vec<&Clause> =
-        verdict.clauses().chain(&verdict.doubts).filter(|clause| clause.basis != Basis::Unknown).collect();
+        verdict.clauses().chain(&verdict.doubts).filter(|clause| clause.basis.gap().is_none()).collect();
     let tags = clauses.iter().filter_map(|clause| match &clause.cause {
         Cause::Label(wanted) => drift::align_label(group, wanted.key),
         Cause::Taint(taint) => drift::align_taint(judge, group, taint.key),

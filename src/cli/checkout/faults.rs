@@ -4,6 +4,8 @@ use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
+use crate::input::groups::source_speaks_of_groups;
+use crate::input::release::looks_like_values;
 use crate::model::gap::{Cause, Gap};
 use crate::model::pod::PodClass;
 use crate::source::{Error, File, Origin, Sym};
@@ -26,9 +28,11 @@ const GROUP_SIGNS: [&str; 6] =
 /// The file's entry in the ledger. Its cause is `BrokenFile` unless there is a sign that it is not meant to be read.
 pub fn gap(file: &Arc<File>, error: &Error) -> Gap {
     let cause = if is_template(file, error) {
-        if GROUP_SIGNS.iter().any(|sign| file.text.contains(sign)) { Cause::TemplateOfGroups } else { Cause::Template }
+        if speaks_of_groups(&file.text) { Cause::TemplateOfGroups } else { Cause::Template }
     } else if is_patch(file) {
         Cause::Patch
+    } else if looks_like_values(&file.name) && !file.text.contains("apiVersion") {
+        Cause::ChartValues
     } else if is_in_another_syntax(file) {
         Cause::NotUnderstood
     } else {
@@ -36,6 +40,10 @@ pub fn gap(file: &Arc<File>, error: &Error) -> Gap {
     };
     let origin = error.origin.clone().filter(|origin| origin.file().is_some_and(|own| own.name == file.name));
     Gap::in_file(&origin.unwrap_or_else(|| Origin::text(file, 0..0)), cause)
+}
+
+pub fn speaks_of_groups(text: &str) -> bool {
+    GROUP_SIGNS.iter().any(|sign| text.contains(sign)) || source_speaks_of_groups(text)
 }
 
 /// Such a manifest parses, but no label or taint can be spelt that way.

@@ -1,6 +1,6 @@
 //! Files, paths and templates.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::encode_base64;
@@ -13,7 +13,7 @@ use crate::hcl::value::{Extent, Fault, Outcome, Value};
 use crate::source::{File, Sym};
 
 pub fn call(evaluator: &Evaluator<'_>, env: Env<'_>, name: &str, arguments: &[Value]) -> Option<Outcome> {
-    let find = |path: &Value| evaluator.host.file(&evaluator.root.join(&*path.text()?), &env.frame.module);
+    let find = |path: &Value| evaluator.host.file(&resolve(evaluator, env, path)?, &env.frame.module);
     let read = |path: &Value| find(path)?.ok_or(Fault::Invalid);
     let whole = |file: &Arc<File>, text: &str| Value::from(text).at(place(file, &(0..file.text.len())));
     Some(match (name, arguments) {
@@ -29,6 +29,12 @@ pub fn call(evaluator: &Evaluator<'_>, env: Env<'_>, name: &str, arguments: &[Va
         ("dirname", [path]) => path.text().map(|path| parent(&path).into()),
         _ => return None,
     })
+}
+
+fn resolve(evaluator: &Evaluator<'_>, env: Env<'_>, path: &Value) -> Outcome<PathBuf> {
+    let module = &env.frame.module;
+    let start = if module.has_own_paths { &module.folder } else { &evaluator.root };
+    Ok(start.join(&*path.text()?))
 }
 
 /// `path.cwd` is `.` here, while Terraform's has the name of whatever folder it is run in.
@@ -51,7 +57,7 @@ fn matching(evaluator: &Evaluator<'_>, env: Env<'_>, folder: &Value, pattern: &V
     }
     let glob = globset::GlobBuilder::new(pattern.trim_start_matches("./")).literal_separator(true).build();
     let glob = glob.map_err(|_| Fault::Unknown)?.compile_matcher();
-    let files = evaluator.host.files_under(&evaluator.root.join(&*folder.text()?), &env.frame.module)?;
+    let files = evaluator.host.files_under(&resolve(evaluator, env, folder)?, &env.frame.module)?;
     evaluator.spend(5000 + files.len())?;
     let name = |path: &Path| path.to_string_lossy().replace('\\', "/").into();
     Ok(set(files.iter().filter(|path| glob.is_match(path)).map(|path| name(path)).collect(), Extent::Exact))

@@ -9,7 +9,7 @@ mod numbers;
 mod text;
 
 pub use self::collections::{merge, spread};
-pub use self::encodings::{decode_base64, encode_base64, from_json};
+pub use self::encodings::{decode_base64, encode_base64, from_json, to_json};
 use super::evaluator::Evaluator;
 use super::expression::Env;
 use super::types::Type;

@@ -17,6 +17,7 @@ pub fn read(fields: &Fields<'_>) -> Result<Option<Vec<NodeGroup>>> {
     }
     let zones = names(fields, "locations")?;
     let mut pools: Vec<_> = pools.iter().map(|one| pool(one, &zones)).collect::<Result<_>>()?;
+    pools.iter_mut().for_each(|pool| pool.cluster.name = fields.text("name").or(pool.cluster.name));
     gke::waive_gpu_taint_if_alone(&mut pools);
     Ok(Some(pools))
 }
@@ -56,6 +57,8 @@ fn pool(fields: &Fields<'_>, cluster_zones: &[Sourced<Sym>]) -> Result<NodeGroup
         },
         ..NodeGroup::default()
     };
+    let link = fields.text("selfLink").unwrap_or_default();
+    group.cluster.name = link.split('/').skip_while(|part| *part != "clusters").nth(1).map(Sym::new);
     let mut pool = GkePool {
         name: Some(name.value),
         provisioning,

@@ -27,6 +27,7 @@ use std::sync::Arc;
 
 pub use self::chart::Release;
 pub use self::document::Written as WrittenGroup;
+pub use self::terraform::speaks_of_groups as source_speaks_of_groups;
 use self::terraform::{Side, Terraform};
 #[cfg(fuzzing)]
 pub use self::user_data::UserData;
@@ -75,6 +76,8 @@ pub struct Groups {
     /// The autoscaler's IAM policies in Terraform, and what its source shows to give pods their nodes.
     pub surroundings: Vec<(ClusterId, Surrounding)>,
     pub gaps: Vec<Gap>,
+    /// The faults of the HCL files that do not parse and that bear on groups.
+    pub broken: Vec<Notice>,
     /// What Terraform's source was evaluated with.
     pub variables: Variables,
     pub variable_files: VariableFiles,
@@ -136,10 +139,10 @@ fn evaluate_source(parts: &mut Vec<Part>, warnings: &mut Vec<Notice>) -> Result<
             _ => {}
         }
     }
-    let terraform::Evaluated { runs, gaps, variable_files, further_files } =
+    let terraform::Evaluated { runs, gaps, broken, variable_files, further_files } =
         terraform::evaluate(&sources, runs, &variables, warnings)?;
     parts.extend(runs.into_iter().map(|run| Part::Terraform(Box::new(run))));
-    Ok(Groups { gaps, variables, variable_files, further_files, ..Groups::default() })
+    Ok(Groups { gaps, broken, variables, variable_files, further_files, ..Groups::default() })
 }
 
 pub fn assemble(mut parts: Vec<Part>, warnings: &mut Vec<Notice>) -> Result<Groups> {

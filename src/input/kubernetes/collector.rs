@@ -1,6 +1,7 @@
 //! Relates objects to one another once all have been read.
 
 use std::collections::hash_map::Entry;
+use std::path::Path;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -11,6 +12,7 @@ use super::kueue::QUEUE_LABEL;
 use super::meta::Meta;
 use super::template::Template;
 use super::{Body, Object, quoting, roles, workload};
+use crate::model::gap::{Cause, Gap, Subject};
 use crate::model::group::{NodeGroup, Sourced};
 use crate::model::objects::{Objects, Referent};
 use crate::model::pod::{Owner, Pod, PodClass};
@@ -28,6 +30,8 @@ pub struct Kubernetes {
     /// From the autoscaler's own Deployment or pod.
     pub autoscaler: Option<Layer>,
     pub priorities: Option<Priorities>,
+    /// The workloads that a file in another folder defines differently, each with that file's name.
+    pub redefined: Vec<(Gap, Sym)>,
     namespace: Sym,
     admission: Admission,
     /// By node, from CSINodes. Each of a replay's many collectors shares them.
@@ -134,6 +138,15 @@ impl Collector {
                     &origin,
                     self.workloads.len(),
                 );
+                if let Some((earlier_meta, earlier, replaced)) = at.and_then(|at| self.workloads.get(at))
+                    && !earlier_meta.is_stored()
+                    && replaced.template != written.template
+                    && let Some((first, later)) = file_name(earlier).zip(file_name(&origin))
+                    && Path::new(&*first).parent() != Path::new(&*later).parent()
+                {
+                    let subject = Subject::Object { kind: written.kind.name().into(), name: id.to_string().into() };
+                    self.found.redefined.push((Gap::at(earlier, Cause::Redefined, subject), later));
+                }
                 put(&mut self.workloads, at, (meta, origin, *written));
             }
             Body::Node(node, seen) => {

@@ -134,7 +134,9 @@ pub fn workloads(charts: &[Chart], is_named: impl Fn(&str) -> bool, gaps: &mut V
             objects.extend(of_values(release.kind, &release.metadata, &release.chart, &values));
         }
     }
-    let is_about = |gap: &Gap, file: Sym| gap.cause == Cause::NotUnderstood && gap.subject == Subject::File(file);
+    let is_about = |gap: &Gap, file: Sym| {
+        matches!(gap.cause, Cause::NotUnderstood | Cause::ChartValues) && gap.subject == Subject::File(file)
+    };
     gaps.retain(|gap| !referred_to.iter().any(|file| is_about(gap, *file)));
     let mut names = Vec::new();
     for chart in charts {

@@ -25,6 +25,16 @@ impl Cause {
             Self::IgnoredFile => {
                 words("ignored-file", "listed in an ignore file, and not read", "name it on the command line")
             }
+            Self::HiddenFolder { .. } => words(
+                "hidden-folder",
+                "a hidden folder with workloads or node groups in it, which was not entered",
+                "name it on the command line, or list it under exclude in fromzero.toml",
+            ),
+            Self::EncryptedFile => words(
+                "encrypted-file",
+                "it is encrypted, so what it sets is unknown",
+                "check a copy of the repository in which it is decrypted",
+            ),
             Self::BrokenFile => words(
                 "broken-file",
                 "it has an error, so none of it was read",
@@ -41,6 +51,16 @@ impl Cause {
                 "give what is made from it, or list it under exclude in fromzero.toml",
             ),
             Self::Patch => words("patch", "a patch, not a whole manifest", "give the manifest with the patch applied"),
+            Self::ChartValues => words(
+                "chart-values",
+                "values for a chart, and the pods that it makes from them are not in the input",
+                "add the output of helm template with these values, or list the file under exclude in fromzero.toml",
+            ),
+            Self::Redefined => words(
+                "redefined",
+                "another folder defines it differently, and only that definition was judged",
+                "check each folder on its own, or give each its cluster in fromzero.toml",
+            ),
             Self::NeedsRender => words("needs-render", "what it makes was not rendered", "add --render"),
             Self::RenderFailed => words(
                 "render-failed",
@@ -122,6 +142,16 @@ impl Cause {
                 "unit-source",
                 "it could make node groups, and its module's source is not here",
                 "add the output of: terragrunt show -json",
+            ),
+            Self::UnitBlock(kind) => words(
+                "unit-block",
+                &format!("a {kind} block may add groups or set variables, and what it gives is unknown"),
+                "add the output of: terragrunt show -json",
+            ),
+            Self::OnlyInSource => words(
+                "only-in-source",
+                "the source declares it, and the plan or state, which wins, does not",
+                "add a new plan, or list the old file under exclude in fromzero.toml",
             ),
             Self::UnknownCount => words(
                 "unknown-count",

@@ -236,6 +236,10 @@ impl NodeGroup {
 
     /// The labels with which its kubelet would not start.
     pub fn refused_labels(&self) -> Vec<&Tag> {
+        // Before 1.16 it only warned.
+        if self.cluster_version.as_ref().is_some_and(|minor| minor.value < 16) {
+            return Vec::new();
+        }
         let mut refused: Vec<&Tag> = self.machine.refused_labels.iter().collect();
         for label in self.managed.iter().flat_map(|managed| &managed.labels) {
             if kubelet_refuses(&label.key) && refused.iter().all(|other| other.key != label.key) {

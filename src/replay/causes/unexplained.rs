@@ -80,7 +80,7 @@ pub(in crate::replay) fn against_templates(workload: Id, groups: &[&GroupVerdict
         format!("was refused by the autoscaler, and the input does not show why {} did not take it", named(groups));
     // What leaves our own template's verdict open may be what upstream refused.
     let doubts = groups.iter().flat_map(|group| &group.template.doubts);
-    let steps = fold(doubts.filter_map(|doubt| Some(doubt.gap?.words().step)), String::clone);
+    let steps = fold(doubts.filter_map(|doubt| Some(doubt.basis.gap()?.words().step)), String::clone);
     Cause { fixes: steps.into_iter().map(|(step, _)| step).collect(), ..cause(workload, summary) }
 }
 

@@ -7,6 +7,7 @@ use crate::check::{Coverage, Finding, Severity};
 use crate::model::gap::Gap;
 use crate::model::words::counted;
 use crate::report::ledger;
+use crate::source::Sym;
 
 #[derive(Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -29,10 +30,11 @@ impl Summary {
     }
 
     /// What was found, and what was judged. `settings` names the autoscaler that was emulated.
-    pub fn words(&self, hides_notes: bool, gaps: &[Gap], settings: &str) -> (String, String) {
+    pub fn words(&self, hides_notes: bool, gaps: &[Gap], cluster: Option<Sym>, settings: &str) -> (String, String) {
         let some = |count: usize, text: String| (count > 0).then_some(text);
         let list = |parts: &[Option<String>]| parts.iter().flatten().cloned().collect::<Vec<_>>().join(", ");
         let found = match self.errors + self.warnings {
+            0 if self.coverage.groups == 0 && self.coverage.workloads == 0 => "no verdict".to_owned(),
             0 => "no problems".to_owned(),
             _ => list(&[
                 some(self.errors, counted(self.errors, "error")),
@@ -61,9 +63,10 @@ impl Summary {
         };
         let judged = list(&[
             Some(format!(
-                "{} and {}",
+                "{} and {}{}",
                 share(*groups_judged, *groups, "group"),
-                share(*workloads_judged, *workloads, "workload")
+                share(*workloads_judged, *workloads, "workload"),
+                cluster.map(|name| format!(" of cluster {name}")).unwrap_or_default()
             )),
             some(*served_elsewhere, format!("{served_elsewhere} served elsewhere")),
             assumed,

@@ -72,8 +72,14 @@ pub fn read(doc: &Doc<'_>, fields: &Fields<'_>) -> Result<Option<Vec<Item>>> {
     if let Some((_, _, read)) = REPLIES.iter().find(|(_, marks, _)| marks.iter().all(|key| fields.has(key))) {
         return Ok(Some(vec![read(fields)?]));
     }
-    for (wrapper, _, read) in REPLIES {
+    for (wrapper, marks, read) in REPLIES {
         let Some(body) = fields.get(wrapper) else { continue };
+        // Settings of all sorts have a list of `Subnets` or `InstanceTypes`.
+        let has_other_keys = fields.keys().any(|key| ![*wrapper, "NextToken", "ResponseMetadata"].contains(&key));
+        let is_marked = |item: &Doc<'_>| item.fields().is_ok_and(|item| item.has(marks[0]));
+        if has_other_keys && *wrapper != "nodegroup" && !body.items().is_ok_and(|items| items.iter().any(is_marked)) {
+            continue;
+        }
         let items = match *wrapper {
             // A Helm values file may have such a key too.
             "nodegroup" if !body.is_object() || !body.fields()?.has("nodegroupName") => continue,

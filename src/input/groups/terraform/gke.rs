@@ -102,6 +102,8 @@ fn read<'a>(
         let address = Sym::from(format!("{}.node_pool[{index}]", resource.address));
         (group.name, group.address, group.origin) = (name.unwrap_or(address), Some(address), value.origin());
     }
+    let named = value.get("cluster").raw().and_then(|id| id.rsplit('/').next());
+    group.cluster.name = cluster.as_ref().and_then(|cluster| cluster.get("name").raw()).or(named).map(Sym::new);
     let inherits = *value.get("node_locations").json() == serde_json::json!([])
         || scope.is_default(resource, &value.get("node_locations"), &format!("{pointer}/node_locations"));
     let is_default_pool = resource.address.kind == kind::GKE_CLUSTER && pointer.is_empty();

@@ -30,6 +30,13 @@ impl Role {
     }
 }
 
+/// For text that cannot be evaluated.
+pub fn speaks_of_groups(text: &str) -> bool {
+    const SIGNS: [&str; 6] =
+        ["node_group", "node_pool", "worker_groups", "aws_autoscaling_group", "machine_scale_set", "-modules/eks/"];
+    SIGNS.iter().any(|sign| text.contains(sign))
+}
+
 #[derive(Clone)]
 pub struct Source {
     pub file: Arc<File>,

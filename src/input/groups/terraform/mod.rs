@@ -24,7 +24,7 @@ mod tests;
 mod value;
 mod written;
 
-pub use hcl::Source;
+pub use hcl::{Source, speaks_of_groups};
 pub use outputs::read_outputs;
 pub use run::{Run, read_run};
 pub use source::{Evaluated, evaluate};

@@ -23,7 +23,7 @@ pub fn add(group: &mut NodeGroup, block: &Value<'_>) {
 
 fn tag(block: &Value<'_>) -> Option<Tag> {
     let (key, value) = (block.get("key"), block.get("value"));
-    if value.is_unknown() {
+    if value.is_unknown() && !names_cluster(block) {
         return None;
     }
     let name = match key.partial() {
@@ -38,15 +38,25 @@ fn is_zone_label(block: &Value<'_>) -> bool {
     label.is_some_and(|label| label.starts_with("topology.") && label.ends_with("/zone"))
 }
 
+/// Whether it is the discovery tag that holds the cluster's name, of which the source shows only a part.
+fn names_cluster(block: &Value<'_>) -> bool {
+    let (key, value) = (block.get("key"), block.get("value"));
+    let Some(partial) = key.partial() else { return false };
+    let Some(start) = partial.pieces.first().filter(|start| start.starts_with(AUTOSCALER_TAG)) else { return false };
+    if start.starts_with(TEMPLATE_TAG) || partial.pieces.concat()[AUTOSCALER_TAG.len()..].contains('/') {
+        return false;
+    }
+    // The unknown part could also start a template tag, but not with such a value.
+    !TEMPLATE_TAG.starts_with(start)
+        || value.text().is_some_and(|value| ["owned", "shared", "true", "enabled"].contains(&&*value))
+        || value.partial().is_some_and(|value| partial.shown[AUTOSCALER_TAG.len()..] == value.shown)
+}
+
 /// Whether the autoscaler might read this tag.
 fn matters(block: &Value<'_>) -> bool {
     let key = block.get("key");
-    if let Some([start, rest @ ..]) = key.partial().map(|it| &it.pieces[..]) {
-        // The prefix with something unknown after it and such a value is the tag that names the cluster.
-        let is_marker =
-            block.get("value").text().is_some_and(|value| ["owned", "shared", "true", "enabled"].contains(&&*value));
-        let names_cluster = start == AUTOSCALER_TAG && rest == [""] && is_marker;
-        return !names_cluster && (TEMPLATE_TAG.starts_with(start) || start.contains(AUTOSCALER_TAG));
+    if let Some([start, ..]) = key.partial().map(|it| &it.pieces[..]) {
+        return !names_cluster(block) && (TEMPLATE_TAG.starts_with(start) || start.contains(AUTOSCALER_TAG));
     }
     key.is_unknown() || key.raw().is_some_and(|key| key.contains(AUTOSCALER_TAG))
 }

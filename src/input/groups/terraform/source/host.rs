@@ -9,14 +9,11 @@ use rustc_hash::FxHashMap;
 use serde_json::Value as Json;
 
 use super::published::{self, Description, Release};
-use super::tree::Tree;
+use super::tree::{MOST_FILES, Tree};
 use super::{computed, terragrunt};
 use crate::hcl::{Block, Evaluator, Fault, Frame, Host, Module, Outcome, Resource, Value};
 use crate::source::folder::{self, tidy};
 use crate::source::{File, Sym};
-
-/// The most files that `fileset` looks through.
-const MOST_FILES: usize = 20_000;
 
 type Described = FxHashMap<(Description, Option<Release>), Rc<Module>>;
 
@@ -31,6 +28,8 @@ pub struct Checkout<'a> {
     /// The root module, once it is open.
     pub frame: RefCell<Option<Rc<Frame>>>,
     pub terragrunt: terragrunt::State,
+    /// Those of the local modules that were called.
+    pub folders: RefCell<Vec<PathBuf>>,
 }
 
 impl<'a> Checkout<'a> {
@@ -45,6 +44,7 @@ impl<'a> Checkout<'a> {
             sources: RefCell::default(),
             frame: RefCell::default(),
             terragrunt: terragrunt::State::new(root),
+            folders: RefCell::default(),
         }
     }
 
@@ -77,7 +77,15 @@ pub fn is_local(source: &str) -> bool {
 
 impl Host for Checkout<'_> {
     fn file(&self, path: &Path, caller: &Module) -> Outcome<Option<Arc<File>>> {
-        self.tree.text(&self.allowed(path, caller)?)
+        let found = self.tree.text(&self.allowed(path, caller)?)?;
+        // Terragrunt runs Terraform in a copy of the module, with the unit's files over it.
+        let copied = self.terragrunt.module_folder.borrow();
+        match (found, copied.as_ref().zip(path.strip_prefix(self.root).ok())) {
+            (None, Some((folder, inside))) if !caller.has_own_paths => {
+                self.tree.text(&self.allowed(&folder.join(inside), caller)?)
+            }
+            (found, _) => Ok(found),
+        }
     }
 
     fn files_under(&self, folder: &Path, caller: &Module) -> Outcome<Vec<PathBuf>> {
@@ -99,7 +107,9 @@ impl Host for Checkout<'_> {
         let calls = [&caller.calls[..], &call.labels].concat();
         self.sources.borrow_mut().insert(calls.clone(), Sym::new(&source));
         if is_local(&source) {
-            return self.tree.module(&tidy(&caller.module.folder.join(&*source)));
+            let folder = tidy(&caller.module.folder.join(&*source));
+            self.folders.borrow_mut().push(folder.clone());
+            return self.tree.module(&folder);
         }
         self.downloaded(&calls, version.as_deref()).or_else(|| {
             let has_argument = |name: &str| call.body.attribute(name).is_some();

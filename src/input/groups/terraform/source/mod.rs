@@ -3,6 +3,7 @@
 //! Source holds secrets as plans do, so no text of it is quoted.
 
 mod computed;
+mod faults;
 mod fill;
 mod host;
 mod instances;
@@ -10,6 +11,7 @@ mod published;
 mod root;
 mod terragrunt;
 mod tree;
+mod unit;
 mod variables;
 
 use std::collections::BTreeSet;
@@ -18,19 +20,21 @@ use std::sync::Arc;
 
 use self::root::{Inputs, Root};
 use self::tree::Tree;
-use super::Run;
 use super::hcl::{Role, Source};
+use super::{Run, kind};
 use crate::hcl::{self, Value};
 use crate::model::gap::{Cause, Gap, Subject};
 use crate::settings::variables::{VariableFiles, Variables};
 use crate::source::folder::tidy;
-use crate::source::{Error, File, Notice, Origin, Result, read_file};
+use crate::source::{Error, File, Notice, Origin, Result, is_encrypted, read_file};
 
 #[derive(Default)]
 pub struct Evaluated {
     /// One for each root module that has no plan or state.
     pub runs: Vec<Run>,
     pub gaps: Vec<Gap>,
+    /// The faults of the files that do not parse and that bear on groups.
+    pub broken: Vec<Error>,
     pub variable_files: VariableFiles,
     /// The HCL files that were read from the disk because the input refers to them.
     pub further_files: Vec<Arc<File>>,
@@ -44,7 +48,7 @@ pub fn evaluate(
     warnings: &mut Vec<Notice>,
 ) -> Result<Evaluated> {
     if sources.is_empty() {
-        if *variables != Variables::default() {
+        if !variables.files.is_empty() || !variables.values.is_empty() || variables.workspace.is_some() {
             warnings
                 .push(Notice::new("Terraform's variables and workspace are not used, since the input has no .tf file"));
         }
@@ -66,6 +70,7 @@ fn evaluate_all(
     }
     let folders = root_folders(tree);
     let inputs = |folder: &Path| Inputs {
+        environment: &variables.environment,
         files: files_for(tree, folder, &folders, variables),
         values: &variables.values,
         workspace: variables.workspace.as_deref().unwrap_or("default").into(),
@@ -76,12 +81,30 @@ fn evaluate_all(
     check_names(&roots, variables)?;
     let owners: Vec<_> = runs.iter().map(|run| root_of(tree, run, &roots)).collect();
 
-    let mut evaluated = Evaluated::default();
+    let (mut evaluated, mut used) = (Evaluated::default(), BTreeSet::new());
     for (folder, root) in roots {
         let own = runs.iter_mut().zip(&owners).filter(|(_, owner)| **owner == Some(folder));
         let own: Vec<_> = own.map(|(run, _)| run).collect();
         if own.is_empty() {
-            evaluated.add(tree, folder, root?, inputs(folder).files.is_empty());
+            let root = match root {
+                Ok(root) => root,
+                // It passed a limit, and the other roots can still be judged.
+                Err(ref error @ Error { origin: Some(ref origin), .. }) => {
+                    evaluated.gaps.push(Gap::in_file(origin, Cause::BrokenFile));
+                    evaluated.broken.push(error.clone());
+                    continue;
+                }
+                Err(error) => return Err(error),
+            };
+            if root.bears_on_groups {
+                used.extend(root.folders.iter().flat_map(|folder| tree.configuration(folder)));
+                used.extend(root.variable_files.iter().chain(&root.included).cloned());
+            }
+            evaluated.add(tree, folder, root, &inputs(folder));
+        } else if let Ok(Root { run: Some(source), .. }) = &root
+            && !own.iter().any(|run| run.is_plan())
+        {
+            evaluated.gaps.extend(only_in_source(source, &own.iter().map(|run| &***run).collect::<Vec<_>>()));
         }
         for plan in own.into_iter().filter(|run| run.is_plan()) {
             // A plan does not tell its workspace.
@@ -92,6 +115,7 @@ fn evaluate_all(
                 root::evaluate(tree, folder, &Inputs { workspace, planned, ..inputs(folder) })
             {
                 fill::fill(&mut plan.after, &run.after);
+                evaluated.gaps.extend(only_in_source(&run, &[&**plan]));
             }
         }
     }
@@ -101,16 +125,18 @@ fn evaluate_all(
         }
     }
     for (path, source) in tree.sources() {
-        if let Some(error) = source.error()
+        let is_unloaded = Role::of(&path) == Some(Role::Variables) && !used.contains(&path);
+        if let Some((error, cause)) = source.error().zip(faults::cause(&path, &source, used.contains(&path)))
             && !source.file.name.is_empty()
+            && !is_unloaded
         {
-            let origin = error.origin.clone().unwrap_or_default();
             if owners.iter().flatten().any(|folder| path.starts_with(folder)) {
                 warnings.push(error);
             } else {
-                evaluated
-                    .gaps
-                    .push(Gap::in_file(&origin, Cause::InvalidHcl(source.fault.map_or("", |it| it.expected))));
+                evaluated.gaps.push(Gap::in_file(&error.origin.clone().unwrap_or_default(), cause));
+                if cause == Cause::BrokenFile {
+                    evaluated.broken.push(error);
+                }
             }
         }
         if !tree.given.contains(&path) && !source.file.name.is_empty() {
@@ -120,28 +146,44 @@ fn evaluate_all(
     Ok(evaluated)
 }
 
+/// The groups that were added to the source after its plan or states were made.
+fn only_in_source(source: &Run, runs: &[&Run]) -> Vec<Gap> {
+    let mut gaps = Vec::new();
+    for one in source.after.iter().filter(|one| kind::makes_nodes(&one.address.kind)) {
+        let address = one.address.to_string();
+        let is_there = runs.iter().flat_map(|run| &run.after).any(|other| other.address == one.address);
+        // A key with an unknown part may be any.
+        if !is_there && !address.contains("${") && !runs.iter().any(|run| run.is_partial) {
+            gaps.push(Gap::at(&one.value(None).origin(), Cause::OnlyInSource, Subject::Other(address)));
+        }
+    }
+    gaps
+}
+
 impl Evaluated {
-    fn add(&mut self, tree: &Tree, folder: &Path, root: Root, has_only_automatic_files: bool) {
+    fn add(&mut self, tree: &Tree, folder: &Path, root: Root, inputs: &Inputs<'_>) {
         self.gaps.extend(root.gaps);
         self.runs.extend(root.run.filter(|run| !run.after.is_empty()));
         if !root.bears_on_groups {
             return;
         }
         let mut names = VariableFiles::default();
+        for (name, _) in inputs.environment.iter().filter(|(name, _)| root.module.variables.contains_key(name)) {
+            names.used.push(format!("TF_VAR_{name}"));
+        }
+        let gap = |cause, path: &Path| Gap::new(cause, Subject::File(tree.name(path).into()));
         for path in &root.variable_files {
             names.used.push(tree.name(path));
             if tree.source(path).is_none() {
-                self.gaps.push(Gap::new(
-                    Cause::InvalidHcl("text that is not encrypted"),
-                    Subject::File(tree.name(path).into()),
-                ));
+                self.gaps.push(gap(if is_encrypted(path) { Cause::EncryptedFile } else { Cause::NotUnderstood }, path));
             }
         }
         for path in variables::unloaded(tree, folder, &root.module, &root.variable_files) {
             names.unloaded.push(tree.name(&path));
             // Whoever names a file has chosen among them.
-            if has_only_automatic_files && let Some(source) = tree.source(&path) {
-                self.gaps.push(Gap::in_file(&Origin::text(&source.file, 0..0), Cause::UnloadedVariables));
+            if inputs.files.is_empty() {
+                let origin = tree.source(&path).map(|source| Origin::text(&source.file, 0..0));
+                self.gaps.push(Gap { origin, ..gap(Cause::UnloadedVariables, &path) });
             }
         }
         self.variable_files.add(names);

@@ -137,7 +137,7 @@ pub fn admits(constraint: &str, version: &str) -> bool {
 pub fn could_hold_groups(source: &str, arguments: &[Sym]) -> bool {
     static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
         [
-            "iam|irsa|role|identity|addon|aws-auth|karpenter|fargate|helm|rds|aurora|redis|cache|ecs|msk|kafka|emr|search|documentdb|/auth|ec2-instance|bastion|vpc|controller|driver|team|csi|add-on|ingress|dns|monitor|logging",
+            "iam|irsa|role|identity|addon|aws-auth|karpenter|fargate|helm|rds|aurora|redis|cache|ecs|msk|kafka|emr|search|documentdb|^auth$|ec2-instance|bastion|vpc|controller|driver|team|csi|add-on|ingress|dns|monitor|logging|-sa$|service.?account|[_-]data$|secret|postgres|application|permission|member",
             r"(^|[^a-z])(eks|gke|aks|asg|k8s|kops|workers?|nodes?)([^a-z]|$)|kubernetes|autoscal(e|ing)([^a-z]|$)|node.?(group|pool)",
             "node_?(group|pool)|worker|^(min|max)_(size|nodes)$|^(cluster|kubernetes|k8s|eks)_version$",
         ]
@@ -147,6 +147,13 @@ pub fn could_hold_groups(source: &str, arguments: &[Sym]) -> bool {
     let source = source.split('?').next().unwrap_or_default().to_lowercase();
     let lists_groups = |name: &Sym| name.ends_with("node_groups") || name.ends_with("node_pools");
     arguments.iter().any(lists_groups)
-        || (!other_purpose.is_match(&source)
+        || (!other_purpose.is_match(own_name(&source))
             && (address.is_match(&source) || arguments.iter().any(|it| argument.is_match(it))))
+}
+
+/// The part of an address that says what the module is for: not its host, its owner or its provider.
+fn own_name(source: &str) -> &str {
+    let is_general =
+        |part: &&str| ["", ".", "aws", "google", "azurerm", "modules", "module", "terraform"].contains(part);
+    source.rsplit('/').find(|part| !is_general(part)).unwrap_or_default().trim_end_matches(".git")
 }

@@ -10,6 +10,7 @@ use super::host::{Checkout, is_local};
 use super::instances::Converter;
 use super::published::{Description, could_hold_groups};
 use super::tree::Tree;
+use super::unit::Extras;
 use super::{terragrunt, variables};
 use crate::hcl::{self, Evaluator, Found, Module, Resource, Value};
 use crate::model::gap::{Cause, Gap, Subject};
@@ -18,6 +19,7 @@ use crate::source::{Origin, Place, Result, Sym, credentials};
 
 /// What a root module is evaluated with, beyond its automatic variable files.
 pub struct Inputs<'a> {
+    pub environment: &'a [(Sym, String)],
     pub files: Vec<PathBuf>,
     pub values: &'a [(Sym, String)],
     pub workspace: Value,
@@ -35,6 +37,8 @@ pub struct Root {
     pub variable_files: Vec<PathBuf>,
     /// The files that a unit includes.
     pub included: Vec<PathBuf>,
+    /// Its own, and those of the local modules that it calls.
+    pub folders: Vec<PathBuf>,
 }
 
 pub fn evaluate(tree: &Tree, folder: &Path, inputs: &Inputs<'_>) -> Result<Root> {
@@ -47,9 +51,10 @@ pub fn evaluate(tree: &Tree, folder: &Path, inputs: &Inputs<'_>) -> Result<Root>
     let first = if config.is_some() { Some(unit) } else { tree.configuration(folder).into_iter().next() };
     let Some(first) = first.and_then(|path| tree.source(&path)) else { return Ok(root) };
     let origin = Origin::text(&first.file, 0..0);
+    let extras = config.as_ref().map(|config| Extras::of(&checkout, config)).unwrap_or_default();
     let module = match &config {
-        Some(config) if !config.source.is_null() => module_of_unit(tree, folder, config),
-        _ => tree.module(folder),
+        Some(config) => module_of_unit(tree, folder, config, &extras),
+        None => tree.module(folder),
     };
     evaluator.verdict()?;
     let Some(module) = module else {
@@ -64,10 +69,28 @@ pub fn evaluate(tree: &Tree, folder: &Path, inputs: &Inputs<'_>) -> Result<Root>
         return Ok(root);
     };
 
-    root.variable_files = [variables::automatic(tree, folder), inputs.files.clone()].concat();
-    let mut layers = vec![config.map_or(Value::NULL, |config| config.inputs)];
-    layers.extend(variables::in_files(tree, &evaluator, &root.variable_files));
-    layers.extend([variables::given(&evaluator, &module, inputs.values)?, inputs.planned.clone()]);
+    if config.is_some() {
+        checkout.terragrunt.module_folder.replace(Some(module.folder.clone()));
+    }
+    let automatic = [variables::automatic(tree, &module.folder), variables::automatic(tree, folder)];
+    let automatic = if module.folder == folder { automatic[1].clone() } else { automatic.concat() };
+    let of_files = |paths: &[PathBuf]| paths.iter().map(|it| variables::in_file(tree, &evaluator, it)).collect();
+    let given = |values: &[(Sym, String)]| variables::given(&evaluator, &module, values);
+    let layers: [Vec<Value>; 7] = [
+        vec![
+            config.map_or(Value::NULL, |config| config.inputs),
+            given(inputs.environment)?,
+            given(&extras.environment)?,
+        ],
+        of_files(&automatic),
+        extras.automatic_variables.iter().map(|body| variables::in_body(&evaluator, body)).collect(),
+        of_files(&extras.files),
+        vec![given(&extras.values)?],
+        of_files(&inputs.files),
+        vec![given(inputs.values)?, inputs.planned.clone()],
+    ];
+    let layers = layers.concat();
+    root.variable_files = [automatic, extras.files.clone(), inputs.files.clone()].concat();
     let frame = evaluator.open(module.clone(), hcl::merge(&layers).unwrap_or(Value::UNKNOWN), Value::NULL);
     checkout.frame.replace(Some(frame.clone()));
 
@@ -86,6 +109,13 @@ pub fn evaluate(tree: &Tree, folder: &Path, inputs: &Inputs<'_>) -> Result<Root>
         root.gaps.push(Gap::at(&origin, Cause::TerraformSource, Subject::Other(format!("root module {name}"))));
     }
     root.bears_on_groups = has_groups || !root.gaps.is_empty();
+    for (block, place) in &extras.unknown {
+        if root.bears_on_groups || *block == "generate" {
+            let at = place.as_ref().map_or(origin.clone(), |it| Origin::text(&it.file, it.span.clone()));
+            root.gaps.push(Gap::at(&at, Cause::UnitBlock(block), Subject::Other(format!("unit {name}"))));
+        }
+    }
+    root.folders = [checkout.folders.take(), vec![folder.to_owned(), module.folder.clone()]].concat();
     root.run = Some(Run {
         after,
         before: None,
@@ -100,9 +130,14 @@ pub fn evaluate(tree: &Tree, folder: &Path, inputs: &Inputs<'_>) -> Result<Root>
 }
 
 /// Terragrunt copies the unit's own files over the module's.
-fn module_of_unit(tree: &Tree, unit: &Path, config: &terragrunt::Config) -> Option<Rc<Module>> {
-    let source = config.source.text().ok()?;
-    let mut module = if is_local(&source) || Path::new(&*source).is_absolute() {
+fn module_of_unit(tree: &Tree, unit: &Path, config: &terragrunt::Config, extras: &Extras) -> Option<Rc<Module>> {
+    let source = if config.source.is_null() { "".into() } else { config.source.text().ok()? };
+    let mut module = if source.is_empty() {
+        if tree.configuration(unit).is_empty() && !extras.configuration.iter().any(has_resources) {
+            return None;
+        }
+        Module::new(unit.to_owned())
+    } else if is_local(&source) || Path::new(&*source).is_absolute() {
         let folder = tidy(&unit.join(source.split('?').next()?));
         tree.module(&folder)?;
         let mut module = Module::new(folder.clone());
@@ -115,7 +150,12 @@ fn module_of_unit(tree: &Tree, unit: &Path, config: &terragrunt::Config) -> Opti
         module
     };
     tree.add_files(unit, &mut module);
+    extras.configuration.iter().for_each(|body| module.add(body));
     Some(Rc::new(module))
+}
+
+fn has_resources(body: &hcl::Body) -> bool {
+    body.blocks.iter().any(|block| block.kind == "resource" || block.kind == "module")
 }
 
 fn makes_nodes(resource: &Resource) -> bool {

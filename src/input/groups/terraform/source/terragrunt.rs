@@ -1,11 +1,14 @@
 //! A Terragrunt unit: which module it applies, and with which inputs. A dependency's outputs are unknown.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::host::Checkout;
+use super::variables;
 use crate::hcl::{self, Evaluator, Fault, Frame, Module, Outcome, Value};
+use crate::source::Sym;
 use crate::source::folder::{self, tidy};
 
 pub const FILE_NAME: &str = "terragrunt.hcl";
@@ -15,11 +18,13 @@ pub struct State {
     folder: RefCell<PathBuf>,
     /// The files that the unit includes.
     pub included: RefCell<Vec<PathBuf>>,
+    /// That of the module which the unit applies.
+    pub module_folder: RefCell<Option<PathBuf>>,
 }
 
 impl State {
     pub fn new(unit: &Path) -> Self {
-        Self { folder: RefCell::new(unit.to_owned()), included: RefCell::default() }
+        Self { folder: RefCell::new(unit.to_owned()), included: RefCell::default(), module_folder: RefCell::default() }
     }
 }
 
@@ -28,9 +33,17 @@ pub struct Config {
     pub source: Value,
     pub inputs: Value,
     locals: Value,
+    /// The `generate` and `extra_arguments` blocks, each as a map under its label. A later one replaces an earlier.
+    pub generated: BTreeMap<Sym, Value>,
+    pub extra_arguments: BTreeMap<Sym, Value>,
 }
 
 impl Config {
+    fn unknown() -> Self {
+        let (generated, extra_arguments) = Default::default();
+        Self { source: Value::NULL, inputs: Value::UNKNOWN, locals: Value::UNKNOWN, generated, extra_arguments }
+    }
+
     fn exposed(&self) -> Value {
         let terraform = Value::object([("source", self.source.clone())]);
         let known =
@@ -43,6 +56,7 @@ impl Config {
 pub fn read(checkout: &Checkout<'_>, evaluator: &Evaluator<'_>, path: &Path, may_include: bool) -> Option<Config> {
     let source = checkout.tree.source(path).filter(|source| source.fault.is_none())?;
     let mut module = Module::new(path.parent()?.to_owned());
+    module.has_own_paths = true;
     module.add(&source.body);
     let module = Rc::new(module);
     let bare = evaluator.open(module.clone(), Value::NULL, Value::NULL);
@@ -54,7 +68,7 @@ pub fn read(checkout: &Checkout<'_>, evaluator: &Evaluator<'_>, path: &Path, may
             checkout.terragrunt.included.borrow_mut().push(path.clone());
             read(checkout, evaluator, &path, false)
         });
-        let parent = parent.unwrap_or(Config { source: Value::NULL, inputs: Value::UNKNOWN, locals: Value::UNKNOWN });
+        let parent = parent.unwrap_or_else(Config::unknown);
         exposed.push((block.labels.first().map_or("", |label| label.as_str()), parent.exposed()));
         parents.push((parent, block.body.literal("merge_strategy")));
     }
@@ -65,7 +79,11 @@ pub fn read(checkout: &Checkout<'_>, evaluator: &Evaluator<'_>, path: &Path, may
     let frame = evaluator.open(module.clone(), Value::NULL, Value::object([("include", include)]));
     let evaluate =
         |attribute: Option<&hcl::Attribute>| attribute.map_or(Value::NULL, |it| evaluator.evaluate(&frame, it));
+    let labelled = |block: &hcl::Block| Some((*block.labels.first()?, evaluator.body(&frame, block, None)));
+    let extra_arguments = source.body.blocks_of("terraform").flat_map(|it| it.body.blocks_of("extra_arguments"));
     let mut config = Config {
+        generated: source.body.blocks_of("generate").filter_map(|block| labelled(block)).collect(),
+        extra_arguments: extra_arguments.filter_map(|block| labelled(block)).collect(),
         source: evaluate(source.body.blocks_of("terraform").find_map(|block| block.body.attribute("source"))),
         inputs: evaluate(source.body.attribute("inputs")),
         locals: Value::object(module.locals.keys().map(|name| (name.as_str(), evaluator.local(&frame, *name)))),
@@ -74,6 +92,8 @@ pub fn read(checkout: &Checkout<'_>, evaluator: &Evaluator<'_>, path: &Path, may
         if config.source.is_null() {
             config.source = parent.source;
         }
+        config.generated = parent.generated.into_iter().chain(config.generated).collect();
+        config.extra_arguments = parent.extra_arguments.into_iter().chain(config.extra_arguments).collect();
         config.inputs = match strategy {
             Some("deep") if !config.inputs.is_null() => merge_deeply(&parent.inputs, &config.inputs),
             _ => hcl::merge(&[parent.inputs, config.inputs]).unwrap_or(Value::UNKNOWN),
@@ -144,6 +164,12 @@ pub fn function(
             let config = read(checkout, evaluator, &path, true);
             checkout.terragrunt.folder.replace(here);
             return config.map(|config| config.exposed()).ok_or(Fault::Unknown);
+        }
+        "read_tfvars_file" => {
+            let path =
+                checkout.allowed(&here.join(&*arguments.first().ok_or(Fault::Invalid)?.text()?), &frame.module)?;
+            let values = variables::in_file(checkout.tree, evaluator, &path);
+            return if values.is_known() { Ok(hcl::to_json(&values).into()) } else { Err(Fault::Unknown) };
         }
         _ => return Err(Fault::Unknown),
     };

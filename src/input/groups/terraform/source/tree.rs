@@ -16,6 +16,9 @@ use crate::source::{File, read_file};
 /// Far more than any script or settings file.
 const LARGEST_FILE: u64 = 8 << 20;
 
+/// The most files that one search looks through.
+pub const MOST_FILES: usize = 20_000;
+
 pub struct Tree {
     here: PathBuf,
     /// The folder that holds all of the input's source.
@@ -26,6 +29,8 @@ pub struct Tree {
     sources: RefCell<BTreeMap<PathBuf, Option<Source>>>,
     texts: RefCell<BTreeMap<PathBuf, Option<Arc<File>>>>,
     modules: RefCell<BTreeMap<PathBuf, Option<Rc<Module>>>>,
+    /// By repository.
+    variable_files: RefCell<BTreeMap<PathBuf, Vec<PathBuf>>>,
 }
 
 impl Tree {
@@ -42,6 +47,7 @@ impl Tree {
             sources: RefCell::new(sources),
             texts: RefCell::default(),
             modules: RefCell::default(),
+            variable_files: RefCell::default(),
             here,
         }
     }
@@ -58,6 +64,16 @@ impl Tree {
     /// What a root module's expressions may read: its repository, or else the working directory or the input's folder.
     pub fn fence<'a>(&'a self, root: &'a Path) -> &'a Path {
         folder::repository_of(root).unwrap_or(if self.top.starts_with(&self.here) { &self.here } else { &self.top })
+    }
+
+    /// Those of the repository that a folder is in.
+    pub fn variable_files_around(&self, root: &Path) -> Vec<PathBuf> {
+        let Some(repository) = folder::repository_of(root) else { return Vec::new() };
+        let search = || {
+            let files = folder::files_in(repository, 6).take(MOST_FILES);
+            files.filter(|path| Role::of(path) == Some(Role::Variables)).collect()
+        };
+        self.variable_files.borrow_mut().entry(repository.to_owned()).or_insert_with(search).clone()
     }
 
     /// The files directly in a folder.
