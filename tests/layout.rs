@@ -103,7 +103,8 @@ fn imports_within(folder: &str) -> BTreeMap<String, BTreeSet<String>> {
 #[test]
 fn no_modules_of_these_folders_import_each_other() {
     let providers = ["", "/aws", "/azure", "/cluster_api", "/gke"].map(|own| format!("src/provider{own}"));
-    let others = ["analysis", "check", "eviction/descheduler"];
+    let others =
+        ["analysis", "check", "check/fixes", "check/fixes/source/terraform", "check/rules", "eviction/descheduler"];
     for folder in providers.into_iter().chain(others.map(|own| format!("src/{own}"))) {
         let mut left = imports_within(&folder);
         assert!(left.values().any(|used| !used.is_empty()), "{folder}");

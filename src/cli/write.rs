@@ -1,6 +1,6 @@
 //! Writes files beside their place and renames them, so that a failure leaves what was there.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
@@ -11,20 +11,20 @@ use crate::source::{Error, Result};
 /// Hidden, so that what a killed process leaves behind is never read as input.
 const PREFIX: &str = ".fromzero-";
 
-/// Creates or replaces a file. It keeps its permissions, and a symbolic link to it stays a link.
+/// Creates or replaces a file. It keeps its owner and permissions, and a symbolic link to it stays a link.
 pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
     let write = || {
         // Opening the old file refuses one that is read-only, which a rename would not.
-        let permissions = match File::options().write(true).open(path) {
+        let old = match File::options().write(true).open(path) {
             Ok(mut device) if !device.metadata()?.is_file() => return device.write_all(content),
-            Ok(old) => Some(old.metadata()?.permissions()),
+            Ok(old) => Some(old.metadata()?),
             Err(error) if error.kind() == ErrorKind::NotFound => None,
             Err(error) => return Err(error),
         };
         let path = follow_links(path);
         let file = temporary_beside(&path)?;
-        if let Some(permissions) = permissions {
-            file.as_file().set_permissions(permissions)?;
+        if let Some(old) = old {
+            inherit(file.as_file(), &old)?;
         }
         fill(file, content)?.persist(&path)?;
         Ok(())
@@ -38,9 +38,9 @@ pub fn replace_all(files: &[(PathBuf, Vec<u8>)]) -> Result<()> {
     let mut ready = Vec::new();
     for (path, content) in files {
         let prepare = || -> io::Result<NamedTempFile> {
-            let permissions = File::options().write(true).open(path)?.metadata()?.permissions();
+            let old = File::options().write(true).open(path)?.metadata()?;
             let file = temporary_beside(&follow_links(path))?;
-            file.as_file().set_permissions(permissions)?;
+            inherit(file.as_file(), &old)?;
             fill(file, content)
         };
         ready.push((prepare().map_err(|error| cannot_write(path, error))?, path));
@@ -108,6 +108,17 @@ fn follow_links(path: &Path) -> PathBuf {
 /// It has the permissions of any new file, where tempfile's own would be private.
 fn temporary_beside(path: &Path) -> io::Result<NamedTempFile> {
     Builder::new().prefix(PREFIX).make_in(path.parent().unwrap_or(path), |path| File::create_new(path))
+}
+
+/// Root in a container must not take a checkout's files from their owner.
+fn inherit(file: &File, old: &Metadata) -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, fchown};
+        // Only root may give a file away, and anyone else who may write the old one still gets a new one.
+        let _ = fchown(file, Some(old.uid()), Some(old.gid()));
+    }
+    file.set_permissions(old.permissions())
 }
 
 fn fill(mut file: NamedTempFile, content: &[u8]) -> io::Result<NamedTempFile> {

@@ -22,7 +22,7 @@ fn scaled_pool(azure: &AzureGroup) -> Option<&AksPool> {
 }
 
 pub(super) fn arguments(group: &NodeGroup, azure: &AzureGroup, plan: &Plan) -> Steps {
-    let mut steps = Steps { words: plan.removals(group).collect(), syntax: Syntax::Hcl, lines: Vec::new() };
+    let mut steps = Steps { words: plan.removals().collect(), syntax: Syntax::Hcl, lines: Vec::new() };
     if let Some(max) = plan.max
         && scaled_pool(azure).is_some()
     {

@@ -3,16 +3,18 @@
 mod aws_cli;
 mod azure;
 mod manifest;
+mod plan;
 mod source;
 mod terraform;
 mod yaml;
 
+use self::plan::{Plan, Steps, source_line};
 pub(super) use self::source::{budget, companions, pod};
 use super::edit::GroupEdit;
 use super::fix::{Fix, Syntax};
-use crate::model::group::{Bootstrap, Format, NodeGroup, Provider};
+use crate::model::group::{Format, NodeGroup, Provider};
 use crate::settings::version::{Change, Version};
-use crate::source::{Origin, Sym, quote};
+use crate::source::quote;
 
 /// A way to write a group's tags.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,74 +71,4 @@ pub(super) fn in_dialect(group: &NodeGroup, edits: &[GroupEdit], dialect: Dialec
     let flag = if version.has(Change::StartupTaints) { "--startup-taint" } else { "--ignore-taint" };
     steps.words.extend(plan.startup_taints.iter().map(|key| format!("start the autoscaler with {flag}={key}")));
     Fix::new(steps.words.join("; "), steps.syntax, steps.lines.join("\n"))
-}
-
-/// Edits sorted by kind.
-#[derive(Default)]
-struct Plan {
-    set: Vec<(Sym, Sym)>,
-    remove: Vec<Sym>,
-    labels: Vec<(Sym, Sym)>,
-    max: Option<u32>,
-    suspends_rebalance: bool,
-    startup_taints: Vec<Sym>,
-}
-
-impl Plan {
-    fn of(edits: &[GroupEdit]) -> Self {
-        let mut plan = Self::default();
-        for edit in edits {
-            match *edit {
-                GroupEdit::SetTag { key, value } => plan.set.push((key, value)),
-                GroupEdit::RemoveTag { key } => plan.remove.push(key),
-                GroupEdit::LabelNodes { key, value } => plan.labels.push((key, value)),
-                GroupEdit::SetMax { max } => plan.max = Some(max),
-                GroupEdit::SuspendAzRebalance => plan.suspends_rebalance = true,
-                GroupEdit::StartupTaintFlag { key } => plan.startup_taints.push(key),
-            }
-        }
-        plan
-    }
-
-    /// For a format in which a tag is removed by deleting its lines.
-    fn removals<'a>(&'a self, group: &'a NodeGroup) -> impl Iterator<Item = String> + 'a {
-        let removal = move |key: &Sym| {
-            let place = group.tag(key).and_then(|tag| source_line(&tag.origin));
-            format!("remove the tag \"{key}\"{}", place.map(|place| format!(" (from {place})")).unwrap_or_default())
-        };
-        self.remove.iter().map(removal)
-    }
-
-    /// `add to`, or `set in` where a tag is there already with another value.
-    fn verb(&self, group: &NodeGroup) -> &'static str {
-        if self.set.iter().any(|(key, _)| group.tag(key).is_some()) { "set in" } else { "add to" }
-    }
-
-    /// User data is too free in form to give lines for.
-    fn user_data_labels(&self, group: &NodeGroup) -> Option<String> {
-        let pairs: Vec<String> = self.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
-        let place = match group.machine.bootstrap {
-            Some(Bootstrap::Bottlerocket) => "settings.kubernetes.node-labels",
-            _ => "the kubelet's --node-labels",
-        };
-        if pairs.is_empty() {
-            return None;
-        }
-        let others = group.machine.labels.iter().find_map(|label| source_line(&label.origin));
-        let line = others.map(|line| format!(" ({line})")).unwrap_or_default();
-        Some(format!("add {} to {place} in the group's user data{line}", pairs.join(",")))
-    }
-}
-
-/// None in a reply, a plan or a state, which nobody edits.
-fn source_line(origin: &Origin) -> Option<String> {
-    let is_printed = origin.file()?.text.trim_start().starts_with(['{', '[']);
-    if is_printed { None } else { Some(origin.brief()) }
-}
-
-/// What to do, and the text to do it with.
-struct Steps {
-    words: Vec<String>,
-    syntax: Syntax,
-    lines: Vec<String>,
 }

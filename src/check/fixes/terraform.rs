@@ -62,7 +62,7 @@ pub(super) fn steps(group: &NodeGroup, plan: &Plan) -> Steps {
         (None, Some(address)) => address.to_string(),
         (None, None) => format!("the definition of \"{}\"", group.name),
     };
-    let mut steps = Steps { words: plan.removals(group).collect(), syntax: Syntax::Hcl, lines: Vec::new() };
+    let mut steps = Steps { words: plan.removals().collect(), syntax: Syntax::Hcl, lines: Vec::new() };
     let mut arguments = Vec::new();
     match plan.max {
         Some(max) if group.format == Format::TerraformGke => {

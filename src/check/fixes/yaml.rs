@@ -13,7 +13,7 @@ pub(super) fn map(name: &str, pairs: &[(Sym, Sym)]) -> Vec<String> {
 
 fn finish(plan: &Plan, group: &NodeGroup, home: String, lines: Vec<String>) -> Steps {
     let verb = if plan.max.is_some() { "set in" } else { plan.verb(group) };
-    let words = plan.removals(group).chain((!lines.is_empty()).then(|| format!("{verb} {home}"))).collect();
+    let words = plan.removals().chain((!lines.is_empty()).then(|| format!("{verb} {home}"))).collect();
     Steps { words, syntax: Syntax::Yaml, lines }
 }
 

@@ -16,6 +16,8 @@ const MOST_TICKS: Seconds = 8;
 
 /// A chart has room for a value every so many percent of its width.
 const LABEL_WIDTH: f64 = 3.5;
+/// The same on a phone.
+const NARROW_LABEL_WIDTH: f64 = 16.0;
 
 #[derive(Clone, Copy)]
 pub struct Axis {
@@ -137,6 +139,7 @@ fn chart(axis: Axis, steps: &[Step]) -> Markup {
         let _ = write!(line, "H{:.2}V{:.1}", axis.x(step.t), 100.0 - height(step));
     }
     let data: Vec<String> = steps.iter().map(|step| format!("{}:{}", step.t, step.value)).collect();
+    let on_phone = labelled(axis, steps, top, NARROW_LABEL_WIDTH);
     html! {
         span.track data-steps=(data.join(" ")) {
             span.area {
@@ -144,8 +147,9 @@ fn chart(axis: Axis, steps: &[Step]) -> Markup {
                     path.fill d=(format!("{line}H100V100H{:.2}Z", axis.x(steps[0].t))) {}
                     path.line d={ (line) "H100" } {}
                 }
-                @for step in labelled(axis, steps) {
-                    span.value style=(format!("{};bottom:{:.1}%", axis.at(step.t), height(step)))
+                @for step in labelled(axis, steps, top, LABEL_WIDTH) {
+                    span.value.crowded[on_phone.iter().all(|other| other.t != step.t)]
+                        style=(format!("{};bottom:{:.1}%", axis.at(step.t), height(step)))
                         title={ (step.value) " from " (axis.clock.show(step.t.max(axis.from))) } { (step.value) }
                 }
             }
@@ -154,7 +158,7 @@ fn chart(axis: Axis, steps: &[Step]) -> Markup {
 }
 
 /// The steps whose value has room: the peak, the last, and then those that last longest.
-fn labelled(axis: Axis, steps: &[Step]) -> Vec<&Step> {
+fn labelled(axis: Axis, steps: &[Step], top: usize, label_width: f64) -> Vec<&Step> {
     let peak = (0..steps.len()).rev().max_by_key(|at| steps[*at].value);
     let width = |at: usize| steps.get(at + 1).map_or(f64::INFINITY, |next| axis.x(next.t) - axis.x(steps[at].t));
     let mut wide: Vec<usize> = (0..steps.len()).filter(|at| width(*at) >= LABEL_WIDTH / 2.0).collect();
@@ -162,8 +166,8 @@ fn labelled(axis: Axis, steps: &[Step]) -> Vec<&Step> {
     let mut chosen: Vec<&Step> = Vec::new();
     for step in peak.into_iter().chain(wide).map(|at| &steps[at]) {
         let is_clear = |other: &&Step| {
-            let is_level = step.value.abs_diff(other.value) * 2 <= step.value.max(other.value);
-            !is_level || (axis.x(other.t) - axis.x(step.t)).abs() >= LABEL_WIDTH
+            let is_level = step.value.abs_diff(other.value) * 2 <= top;
+            !is_level || (axis.x(other.t) - axis.x(step.t)).abs() >= label_width
         };
         if chosen.iter().all(is_clear) {
             chosen.push(step);

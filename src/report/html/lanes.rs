@@ -24,7 +24,8 @@ pub fn draw(history: &History, clock: Clock) -> Option<Markup> {
     let stir = |lane: &Lane| (departures(lane).count() > 0, lane.end.is_some() || lane.from > history.from);
     if !is_small {
         groups.iter_mut().for_each(|(_, lanes)| lanes.sort_by_key(|lane| std::cmp::Reverse(stir(lane))));
-        groups.sort_by_key(|(_, lanes)| std::cmp::Reverse(stir(lanes[0])));
+        let stirred = |lanes: &[&Lane]| lanes.iter().filter(|lane| stir(lane) != (false, false)).count();
+        groups.sort_by_cached_key(|(_, lanes)| std::cmp::Reverse(stirred(lanes)));
     }
     let draw_lanes = |lanes: &[&Lane]| {
         folded(lanes, MOST_LANES, |rest| counted(rest, "more node"), |lane| self::lane(axis, lane, is_open))

@@ -9,11 +9,33 @@ const all = (selector, within = document) =>
 const root = document.documentElement;
 root.classList.add("scripted");
 
+/** A browser would break a name at any hyphen. A word longer than this may not fit a phone's line, and is left to it. */
+const LONGEST_NAME = 28;
+
+/** Keeps each name on one line. @param {HTMLElement} element */
+function keepNamesWhole(element) {
+  const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
+  const texts = [];
+  while (walker.nextNode()) texts.push(/** @type {Text} */ (walker.currentNode));
+  const isName = (/** @type {string} */ word) => word.includes("-") && word.length <= LONGEST_NAME;
+  const whole = (/** @type {string} */ word) => Object.assign(document.createElement("span"), { className: "whole", textContent: word });
+  for (const text of texts) {
+    const words = text.data.split(/(\s+)/);
+    if (!words.some(isName) || text.parentElement?.closest("pre, .whole")) continue;
+    // One element takes the text's place, since its parent may lay its children out in columns.
+    const line = document.createElement("span");
+    line.append(...words.map((word) => (isName(word) ? whole(word) : word)));
+    line.normalize();
+    text.replaceWith(line);
+  }
+}
+
 /** Shows the clauses behind a cell, or hides them again. @param {HTMLButtonElement} cell */
 function toggleCell(cell) {
   const row = /** @type {HTMLElement} */ (cell.closest("tbody"));
   const wanted = cell.ariaExpanded === "true" ? null : cell.value;
   all(".why", row).forEach((panel, at) => panel.classList.toggle("shown", String(at) === wanted));
+  all(".why.shown", row).forEach(keepNamesWhole);
   all("button.cell", row).forEach((other) => (other.ariaExpanded = String(other.getAttribute("value") === wanted)));
 }
 
@@ -185,6 +207,9 @@ function addCopyButton(fix) {
 }
 
 all(".card .fix").forEach(addCopyButton);
+all("header, #cards, .why.shown").forEach(keepNamesWhole);
+// These can be long, and on a wide screen few of their lines break.
+if (matchMedia("(max-width: 56rem)").matches) all(".timeline, #gaps").forEach(keepNamesWhole);
 
 /** @type {(t: number, isWall: boolean) => string} */
 function clock(t, isWall) {

@@ -40,7 +40,8 @@ pub fn write(page: &mut Page, pods: &[PodReport], is_cold: bool, all: bool) {
         headline += &format!(" For {open}, the input cannot tell.");
     }
     if when_cold > 0 {
-        headline += &format!(" From a cold start, {when_cold} can be left Pending (--cold).");
+        let more = if stuck > 0 { " more" } else { "" };
+        headline += &format!(" From a cold start, {when_cold}{more} can be left Pending (--cold).");
     }
     page.line(0, Text::strong(headline));
     list(page, pods, all);

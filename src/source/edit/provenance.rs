@@ -46,11 +46,10 @@ fn of_file(file: &File) -> Provenance {
     let mut header = file.text.lines().take_while(|line| matches!(line.trim(), "" | "{") || is_comment(line));
     let is_mark = |line: &str| GENERATED_MARKS.iter().any(|mark| line.to_lowercase().contains(mark));
     let is_helm = |start: &str| file.text.starts_with(start) || file.text.contains(&format!("\n{start}"));
-    if header.any(is_mark)
-        || file.name.ends_with("cdk.tf.json")
-        || is_helm("---\n# Source: ")
-        || is_helm("---\r\n# Source: ")
-    {
+    // The Terraform that kops and CDKTF write has no such comment.
+    let is_from_kops = file.name.ends_with("kubernetes.tf") && file.text.contains("\"kops.k8s.io/instancegroup\"");
+    let is_generated = header.any(is_mark) || is_from_kops || file.name.ends_with("cdk.tf.json");
+    if is_generated || is_helm("---\n# Source: ") || is_helm("---\r\n# Source: ") {
         return Provenance::Rendered;
     }
     match Path::new(&file.name).canonicalize() {

@@ -231,3 +231,20 @@ fn a_toleration_goes_where_the_operator_reads_it() {
         assert_eq!(edited["spec"].pointer(&format!("{list}/0/key")), Some(&"db".into()), "{edited}");
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn a_link_stays_a_link_and_its_file_keeps_its_owner_and_mode() {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, symlink};
+    let (folder, elsewhere) = (Folder::with(&[]), Folder::with(&[]));
+    let (real, link) = (elsewhere.write("group", GROUP), format!("{}/in.yaml", folder.path()));
+    symlink(&real, &link).unwrap();
+    std::fs::set_permissions(&real, PermissionsExt::from_mode(0o640)).unwrap();
+    // Only root can, and for anyone else the owner is their own.
+    let _ = chown(&real, Some(1234), Some(1234));
+    let owner = || std::fs::metadata(&real).map(|it| (it.uid(), it.gid(), it.mode())).unwrap();
+    let before = owner();
+    folder.run("check", &["--fix"]);
+    assert!(text(&elsewhere, "group").contains(TEAM) && std::path::Path::new(&link).is_symlink());
+    assert_eq!(owner(), before);
+}

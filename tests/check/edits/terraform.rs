@@ -115,6 +115,7 @@ fn a_computed_tag_is_not_repeated_with_another_value() {
     let folder = Folder::with(&[("main.tf", &main)]);
     folder.run("check", &["--fix=all"]);
     assert_eq!(text(&folder, "main.tf"), main);
+    assert!(first_fix(&folder)["summary"].as_str().unwrap().contains("(the present tag comes from "));
 }
 
 const DB: &str = r#"{
@@ -219,4 +220,11 @@ fn the_pools_of_aks_and_gke_are_edited() {
     for pool in [&aks, gke] {
         assert_eq!(fixed_by("--fix=all", &[("main.tf", &pool.replace("MAX", "0"))])[0], pool.replace("MAX", "1"));
     }
+}
+
+#[test]
+fn what_kops_wrote_is_not_edited() {
+    let main = asg("team=data", &(block(ENABLED, "true") + &block("kops.k8s.io/instancegroup", "data")));
+    let is_rechecked = |name: &str| first_fix(&Folder::with(&[(name, &main)]))["rechecked"].clone();
+    assert_eq!([is_rechecked("kubernetes.tf"), is_rechecked("main.tf")], [false, true]);
 }

@@ -5,7 +5,7 @@ mod manifest;
 mod terraform;
 
 use self::groups::Alias;
-use super::{Fix, Plan, Syntax};
+use super::{Fix, Plan, Syntax, source_line};
 use crate::autoscaler::Group;
 use crate::check::edit::{GroupEdit, PodEdit};
 use crate::model::budget::Budget;
@@ -22,16 +22,9 @@ pub(super) fn group(fix: Fix, group: &NodeGroup, edits: &[GroupEdit]) -> Fix {
         Format::Kops => in_yaml(fix, |alias| groups::kops(group, &plan, alias)),
         Format::ClusterApi => with_edits(fix, groups::cluster_api(group, &plan, edits)),
         Format::TerraformAsg | Format::TerraformNodeGroup | Format::TerraformEksModule(_) => {
-            let mut fix = fix;
-            if let Some(edits) = terraform::plainest(group, &plan) {
-                describe(&mut fix, &edits, Syntax::Hcl);
-            }
-            fix.ways = terraform::ways(group, &plan).into_iter().filter(|way| is_written(way)).collect();
-            fix
+            in_terraform(fix, group, &plan)
         }
-        Format::TerraformAzure | Format::TerraformGke => {
-            Fix { ways: terraform::ways(group, &plan).into_iter().filter(|way| is_written(way)).collect(), ..fix }
-        }
+        Format::TerraformAzure | Format::TerraformGke => in_terraform(fix, group, &plan),
         _ => fix,
     };
     // A flag is in none of these files, and half a fix is none.
@@ -72,6 +65,20 @@ pub(in crate::check) fn companions(group: &Group, edits: &[GroupEdit]) -> Vec<Gr
         _ => false,
     };
     taints.map(|listed| GroupEdit::taint_tag(group, listed.taint)).filter(is_new).collect()
+}
+
+fn in_terraform(mut fix: Fix, group: &NodeGroup, plan: &Plan) -> Fix {
+    match terraform::plainest(group, plan) {
+        Some(edits) => describe(&mut fix, &edits, Syntax::Hcl),
+        // A tag that is there and has no entry of its own is computed.
+        None => {
+            let keys = plan.remove.iter().chain(plan.set.iter().map(|(key, _)| key));
+            if let Some(line) = keys.filter_map(|key| group.tag(key)).find_map(|tag| source_line(&tag.origin)) {
+                fix.summary += &format!(" (the present tag comes from {line})");
+            }
+        }
+    }
+    Fix { ways: terraform::ways(group, plan).into_iter().filter(|way| is_written(way)).collect(), ..fix }
 }
 
 fn in_yaml(fix: Fix, edits: impl Fn(Alias) -> Option<Vec<Edit>>) -> Fix {
