@@ -217,7 +217,9 @@ fn explain_cause(run: &Run, waiting: &[Subject], subject: &str) -> Result<Why> {
 fn check(run: &Run, Sourced { value: expect, origin }: &Sourced<Expect>) -> Result<Vec<Unmet>> {
     let (world, mut unmet) = (&run.world, Vec::new());
     let mut compare = |what: String, origin: Origin, expected: String, found: String| {
-        unmet.extend((expected != found).then_some(Unmet { what, expected, found, origin }));
+        if expected != found {
+            unmet.push(Unmet { what, expected, found, origin });
+        }
     };
     if let Some(pods) = expect.pending_pods {
         compare(

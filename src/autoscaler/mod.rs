@@ -12,6 +12,10 @@ pub mod templates;
 mod world;
 mod zones;
 
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
 use self::health::Health;
 pub use self::health::is_ready;
 use self::limits::Totals;
@@ -24,6 +28,7 @@ use self::scale_up::ScaleUp;
 use self::templates::{Source, Templates};
 pub use self::world::{Group, Skip, World};
 use crate::cluster::{Cluster, GroupId, NodeId, Table};
+use crate::model::node::Node;
 use crate::model::time::Time;
 use crate::settings::Settings;
 use crate::settings::version::Change;
@@ -38,6 +43,8 @@ pub struct Autoscaler {
     pub templates: Templates,
     selections: scale_up::Selections,
     requests: Requests,
+    /// The last loop's upcoming nodes, each after the template that it is a copy of.
+    upcoming: FxHashMap<(GroupId, u32), (Arc<Node>, Arc<Node>)>,
     pub planner: Planner,
     placer: Placer,
     rng: fastrand::Rng,
@@ -121,6 +128,7 @@ impl Autoscaler {
             templates: Templates::default(),
             selections: scale_up::Selections::default(),
             requests: Requests::default(),
+            upcoming: FxHashMap::default(),
             planner: Planner::new(settings, Order(seed)),
             placer: Placer::new(settings, Order(seed)),
             rng: fastrand::Rng::with_seed(seed),
@@ -301,7 +309,8 @@ impl Autoscaler {
     }
 
     /// Inside a fork: copies of the template stand in for the nodes that are missing or still starting.
-    fn add_upcoming(&self, cluster: &mut Cluster, view: View<'_>, health: &Health) {
+    fn add_upcoming(&mut self, cluster: &mut Cluster, view: View<'_>, health: &Health) {
+        let mut earlier = std::mem::take(&mut self.upcoming);
         for (id, group) in view.groups.iter().filter(|(_, group)| group.is_managed()) {
             let count = health.groups[id].upcoming(group);
             if let Some(template) = self.templates.get(id)
@@ -312,7 +321,13 @@ impl Autoscaler {
                 let by_zone = template.in_each_zone(group, view.settings);
                 for number in 0..count {
                     let zoned = group.upcoming_zones.get(number as usize).and_then(|zone| by_zone.get(*zone));
-                    zoned.unwrap_or(template).imagine(cluster, id, &format!("upcoming-{number}"));
+                    let template = zoned.unwrap_or(template);
+                    let copy = match earlier.remove(&(id, number)) {
+                        Some((model, copy)) if Arc::ptr_eq(&model, &template.node) => copy,
+                        _ => template.copy(&format!("upcoming-{number}")),
+                    };
+                    cluster.imagine_node(copy.clone(), Some(id), &template.pods);
+                    self.upcoming.insert((id, number), (template.node.clone(), copy));
                 }
             }
         }

@@ -61,10 +61,9 @@ impl Template {
         Self { node: node.clone(), pods, source: Source::Tags, model: node.clone(), last_live: 0 }
     }
 
-    /// Adds a copy to a fork.
-    pub fn imagine(&self, cluster: &mut Cluster, group: GroupId, suffix: &str) -> NodeId {
-        let node = self.node.renamed(format!("{}-{suffix}", self.node.name).into());
-        cluster.imagine_node(Arc::new(node), Some(group), &self.pods)
+    /// Its node under a name of its own.
+    pub fn copy(&self, suffix: &str) -> Arc<Node> {
+        Arc::new(self.node.renamed(format!("{}-{suffix}", self.node.name).into()))
     }
 }
 

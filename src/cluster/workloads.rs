@@ -131,7 +131,9 @@ impl Cluster {
             serial,
         };
         if id == self.workloads.next_id() {
-            self.daemons.extend((state.spec.kind == Kind::DaemonSet).then_some(id));
+            if state.spec.kind == Kind::DaemonSet {
+                self.daemons.push(id);
+            }
             self.workloads.push(state);
         } else {
             self.workloads[id] = state;

@@ -124,7 +124,9 @@ impl Actuation {
                 let best_effort = pod.is_daemon() && !(by_priority && deletion.is_drain);
                 let (_, grace_limit) = grace_limit(settings, pod.priority);
                 band.requests.push(Request { pod: id, grace, best_effort, step: 0, grace_limit, needed_by: None });
-                band.awaited.extend((!best_effort).then_some(id));
+                if !best_effort {
+                    band.awaited.push(id);
+                }
             }
         }
         bands.retain(|band| !band.requests.is_empty());

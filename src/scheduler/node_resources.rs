@@ -116,6 +116,8 @@ fn composition(pod: &PodClass, resource: Resource, unit: Unit) -> String {
         let is_implied = asking(true).any(|container| container.written_requests.find(resource).is_none());
         is_implied.then(|| "from its limit or a LimitRange".to_owned()).into_iter().collect()
     };
-    parts.extend((overhead > 0).then(|| part(overhead, "overhead")));
+    if overhead > 0 {
+        parts.push(part(overhead, "overhead"));
+    }
     if parts.is_empty() { String::new() } else { format!(" ({})", parts.join(" + ")) }
 }

@@ -16,13 +16,13 @@ pub(super) struct Bookings {
     needs: Table<ClassId, Needs>,
     histories: Vec<History>,
     rooms: Table<NodeId, Room>,
-    /// Every pod that this run has moved, in order.
-    guests: Vec<Guest>,
+    /// Of this run, in order.
+    moves: Vec<Move>,
     /// The histories that this run has begun.
     is_begun: Vec<bool>,
     /// Where each history stood before the latest removal touched it, latest last.
     progress_before: Vec<(usize, Progress)>,
-    guests_before: usize,
+    moves_before: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -50,15 +50,15 @@ struct Room {
     is_open: bool,
     /// How many residents it had before any move.
     own: u32,
-    /// Counts from 1 in `guests`.
-    last_guest: u32,
+    /// Counts from 1 in `moves`.
+    last_arrival: u32,
 }
 
 #[derive(Clone)]
-struct Guest {
+struct Move {
     pod: Resident,
     host: NodeId,
-    /// The host's `last_guest` before it came.
+    /// The host's `last_arrival` before it came.
     previous: u32,
 }
 
@@ -70,7 +70,7 @@ impl Room {
             free: std::array::from_fn(free),
             is_open: node.is_open,
             own: state.residents.len() as u32,
-            last_guest: 0,
+            last_arrival: 0,
         }
     }
 
@@ -94,7 +94,7 @@ impl Bookings {
             self.learn_classes(cluster, version);
         }
         self.rooms = cluster.node_slots().map(|state| state.map(Room::of).unwrap_or_default()).collect();
-        self.guests.clear();
+        self.moves.clear();
         self.is_begun = vec![false; self.histories.len()];
     }
 
@@ -128,11 +128,11 @@ impl Bookings {
 
     /// The node's pods, as the cluster would list them had every move been made in it.
     pub fn residents(&self, cluster: &Cluster, node: NodeId) -> Vec<Resident> {
-        let Room { own, mut last_guest, .. } = self.rooms[node];
+        let Room { own, mut last_arrival, .. } = self.rooms[node];
         let mut residents = cluster.node(node).residents[..own as usize].to_vec();
-        while let Some(at) = last_guest.checked_sub(1) {
-            residents.push(self.guests[at as usize].pod);
-            last_guest = self.guests[at as usize].previous;
+        while let Some(at) = last_arrival.checked_sub(1) {
+            residents.push(self.moves[at as usize].pod);
+            last_arrival = self.moves[at as usize].previous;
         }
         residents[own as usize..].reverse();
         residents
@@ -148,7 +148,7 @@ impl Bookings {
         allowed: impl Fn(NodeId) -> bool,
     ) -> bool {
         self.progress_before.clear();
-        self.guests_before = self.guests.len();
+        self.moves_before = self.moves.len();
         placer.begin_moving(cluster, node);
         let departure = Departure::of(view.settings);
         for pod in if departure.is_emptied { residents } else { pods } {
@@ -174,8 +174,8 @@ impl Bookings {
 
     /// Undoes the latest `relocate`, whose changes to the cluster the caller has reverted.
     pub fn revert(&mut self) {
-        for Guest { pod, host, previous } in self.guests.drain(self.guests_before..).rev() {
-            self.rooms[host].last_guest = previous;
+        for Move { pod, host, previous } in self.moves.drain(self.moves_before..).rev() {
+            self.rooms[host].last_arrival = previous;
             self.rooms[host].take(&self.needs[pod.class].requests, -1);
         }
         for (family, progress) in self.progress_before.drain(..).rev() {
@@ -208,8 +208,8 @@ impl Bookings {
         let host = host.or_else(|| placer.find_node(cluster, pod, has_room))?;
         let room = &mut self.rooms[host];
         room.take(&requests, 1);
-        self.guests.push(Guest { pod, host, previous: room.last_guest });
-        room.last_guest = self.guests.len() as u32;
+        self.moves.push(Move { pod, host, previous: room.last_arrival });
+        room.last_arrival = self.moves.len() as u32;
         let step = if room.is_open { Step::ArrivesOnOpen(pod, host) } else { Step::Arrives(pod, host) };
         self.record(cluster, footprint, step);
         Some(())

@@ -6,7 +6,7 @@ mod history;
 mod planner;
 mod removal;
 pub mod rules;
-mod trial;
+mod simulator;
 
 use schemars::JsonSchema;
 use serde::Serialize;

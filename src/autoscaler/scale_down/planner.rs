@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::bookings::Bookings;
-use super::trial::{Removable, Trial, Trials};
+use super::simulator::{Removability, Removable, RemovalSimulator};
 use super::{Deletion, Utilization, ineligible};
 use crate::autoscaler::health::is_usable;
 use crate::autoscaler::limits::Totals;
@@ -163,25 +163,25 @@ impl Planner {
         } else {
             usize::MAX
         };
-        let trials = Trials { view, candidates, leaving, first_upcoming, enough };
-        let trials = trials.run(cluster, &mut self.placer, &mut self.bookings);
+        let simulator = RemovalSimulator { view, candidates, leaving, first_upcoming, enough };
+        let results = simulator.run(cluster, &mut self.placer, &mut self.bookings);
 
         let mut unneeded = Vec::new();
-        for (node, trial) in candidates.iter().zip(&trials) {
+        for (node, result) in candidates.iter().zip(&results) {
             let state = cluster.node(*node);
-            match (*trial, state.group) {
-                (Trial::Unneeded(removable), Some(group)) => {
+            match (*result, state.group) {
+                (Removability::Unneeded(removable), Some(group)) => {
                     let since = self.unneeded.get(node).map_or(view.now, |known| known.since);
                     unneeded.push((*node, Unneeded { since, group, removable }));
                 }
-                (Trial::Unneeded(_), None) => {}
-                (Trial::Blocked { expires }, _) => {
+                (Removability::Unneeded(_), None) => {}
+                (Removability::Blocked { expires }, _) => {
                     let recheck_at = view.now + down.recheck_time.max(1);
                     self.blocked.insert(*node, Blocked { recheck_at, revision, expires });
                 }
             }
         }
-        if trials.len() < candidates.len() && unneeded.len() > self.unneeded.len() {
+        if results.len() < candidates.len() && unneeded.len() > self.unneeded.len() {
             wake.set(view.now + 1);
         }
         self.set_unneeded(unneeded.into_iter().collect());

@@ -136,7 +136,8 @@ impl Packer<'_> {
         }
         self.is_cut_short |= self.room == 0;
         self.room = self.room.checked_sub(1)?;
-        let node = self.template.imagine(self.cluster, self.group, &format!("e-{}", self.used.len()));
+        let copy = self.template.copy(&format!("e-{}", self.used.len()));
+        let node = self.cluster.imagine_node(copy, Some(self.group), &self.template.pods);
         self.newest = Some(node);
         self.added.push(node);
         let last = self.added.len() - 1;

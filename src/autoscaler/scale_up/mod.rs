@@ -89,6 +89,7 @@ pub(super) fn decide(
 ) -> Option<ScaleUp> {
     let settings = view.settings;
     let batches = pods::batches(cluster, waiting);
+    selections.note(&batches);
     let is_open = |id: GroupId| skips[id].is_none() && !batches.is_empty();
     let mut zoned: Table<GroupId, Option<(usize, Template)>> = view.groups.ids().map(|_| None).collect();
     for id in view.groups.ids().filter(|id| is_open(*id)) {
@@ -138,7 +139,9 @@ pub(super) fn decide(
             .flatten()
             .min();
         let estimate = estimate::pack(cluster, group, template, batches, limit, settings, draw);
-        candidates.extend((estimate.nodes > 0).then_some(Candidate { group, template, similar, estimate }));
+        if estimate.nodes > 0 {
+            candidates.push(Candidate { group, template, similar, estimate });
+        }
     }
     let offers: Vec<Offer<'_>> = (candidates.iter())
         .map(|one| Offer { group: one.group, template: &one.template.node, estimate: &one.estimate })
@@ -209,10 +212,8 @@ fn best_zone(
     batches: &[Batch],
 ) -> Option<(usize, Template)> {
     let mut by_zone = template.in_each_zone(&view.groups[id], view.settings);
-    let fitting: Vec<Vec<Batch>> = by_zone
-        .iter()
-        .map(|one| Selections::default().fitting(cluster, (id, one), batches, view.settings.version))
-        .collect();
+    let fitting: Vec<Vec<Batch>> =
+        by_zone.iter().map(|one| fitting::fitting(cluster, one, batches, view.settings.version)).collect();
     if fitting.iter().all(|one| *one == fitting[0]) {
         return None;
     }

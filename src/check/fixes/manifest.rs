@@ -40,7 +40,9 @@ pub(super) fn pod(kind: Kind, id: Id, pod: &PodClass, edits: &[PodEdit]) -> Fix 
     }
     selector.dedup();
     lines.extend(map("nodeSelector", &selector));
-    lines.extend((!tolerations.is_empty()).then(|| format!("tolerations:\n{}", tolerations.join("\n"))));
+    if !tolerations.is_empty() {
+        lines.push(format!("tolerations:\n{}", tolerations.join("\n")));
+    }
     let home = if kind == Kind::Pod { "" } else { "the pod template of " };
     Fix::new(format!("{} in {home}{kind} {id}", words.join(" and ")), Syntax::Yaml, lines.join("\n"))
 }

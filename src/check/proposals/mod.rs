@@ -297,7 +297,9 @@ fn measure(judge: &mut Judge, id: GroupId, edits: &[GroupEdit]) -> Effect {
         effect.by_group.push((at, by_group));
         let is = workload.outcome(judge);
         effect.adds_error |= is.is_stranded() && !was.is_stranded() && !workload.is_idle;
-        effect.still_stuck.extend((is.is_stranded() && is != was).then_some(workload.id));
+        if is.is_stranded() && is != was {
+            effect.still_stuck.push(workload.id);
+        }
         let after = fired(judge, &workload);
         effect.new_warnings.extend(new_warnings(&before, &after));
         effect.on_workloads.insert(at, after);

@@ -101,7 +101,9 @@ impl<'a> Evictor<'a> {
         }
         holds.extend(unselected("evictor", &evictor.labels, spec));
         holds.extend(self.too_few(spec).into_iter().chain(self.too_young(id)));
-        holds.extend((!view.has(Change::PreEvictionFilter)).then(|| self.fits_nowhere_else(id)).flatten());
+        if !view.has(Change::PreEvictionFilter) {
+            holds.extend(self.fits_nowhere_else(id));
+        }
         holds
     }
 

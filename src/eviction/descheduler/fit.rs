@@ -143,7 +143,9 @@ impl<'a> Search<'a> {
                 Some(misfit) => {
                     let (count, names) = survey.misfits.entry(misfit).or_default();
                     *count += 1;
-                    names.extend((names.len() < 2).then_some(state.node.name));
+                    if names.len() < 2 {
+                        names.push(state.node.name);
+                    }
                 }
             }
             if survey.fitting.len() == 2 {

@@ -71,7 +71,9 @@ fn from_yaml(status: &Value) -> Vec<Fact> {
             let overdue = count(&health["nodeCounts"]["longUnregistered"]).unwrap_or(0);
             facts.extend(unregistered(group, number("cloudProviderTarget"), registered, overdue));
         }
-        facts.extend((health["status"] == "Unhealthy").then_some(Fact::Unhealthy(group)));
+        if health["status"] == "Unhealthy" {
+            facts.push(Fact::Unhealthy(group));
+        }
         if entry["scaleUp"]["status"] == "Backoff" {
             let info = ["errorCode", "errorMessage"].map(|key| entry["scaleUp"]["backoffInfo"][key].as_str());
             facts.push(Fact::Backoff {

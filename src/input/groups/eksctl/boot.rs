@@ -62,7 +62,9 @@ impl Boot {
         let (open, taints): (Vec<_>, _) = taints(item)?
             .into_iter()
             .partition(|taint| written::is_variable(&taint.value.key) || written::is_variable(&taint.value.value));
-        stated.unknown.extend((!open.is_empty()).then_some(Unknown::Taints));
+        if !open.is_empty() {
+            stated.unknown.push(Unknown::Taints);
+        }
         data.machine.computed_labels.extend(stated.machine.computed_labels);
 
         let disk_gib = match written::count(item, "volumeSize", DEFAULT_DISK_GIB, problems)? {

@@ -7,7 +7,7 @@ use crate::cluster::{Cluster, NodeId, Slots};
 use crate::settings::version::Change;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Trial {
+pub(super) enum Removability {
     Unneeded(Removable),
     Blocked {
         /// Time alone will lift the block.
@@ -30,7 +30,7 @@ impl Removable {
     }
 }
 
-pub(super) struct Trials<'a> {
+pub(super) struct RemovalSimulator<'a> {
     pub view: View<'a>,
     pub candidates: &'a [NodeId],
     /// The nodes that are being removed already.
@@ -40,25 +40,30 @@ pub(super) struct Trials<'a> {
     pub enough: usize,
 }
 
-impl Trials<'_> {
+impl RemovalSimulator<'_> {
     /// One for each of the first candidates. The cluster is left as it was.
-    pub fn run(&self, cluster: &mut Cluster, placer: &mut Placer, bookings: &mut Bookings) -> Vec<Trial> {
+    pub fn run(&self, cluster: &mut Cluster, placer: &mut Placer, bookings: &mut Bookings) -> Vec<Removability> {
         let plain_placer = cfg!(debug_assertions).then(|| placer.clone());
         bookings.begin(cluster, self.view.settings.version);
-        let trials = cluster.fork(|cluster| self.in_turn(cluster, placer, Some(bookings)));
+        let results = cluster.fork(|cluster| self.in_turn(cluster, placer, Some(bookings)));
         if let Some(mut plain) = plain_placer {
-            assert_eq!(trials, cluster.fork(|cluster| self.in_turn(cluster, &mut plain, None)));
+            assert_eq!(results, cluster.fork(|cluster| self.in_turn(cluster, &mut plain, None)));
             assert!(placer.has_same_hints(&plain), "the bookings moved a pod elsewhere");
         }
         bookings.end(cluster);
-        trials
+        results
     }
 
     /// What succeeds stays in the fork for the nodes after it. Without bookings, each move is made in the cluster.
-    fn in_turn(&self, cluster: &mut Cluster, placer: &mut Placer, mut bookings: Option<&mut Bookings>) -> Vec<Trial> {
+    fn in_turn(
+        &self,
+        cluster: &mut Cluster,
+        placer: &mut Placer,
+        mut bookings: Option<&mut Bookings>,
+    ) -> Vec<Removability> {
         let (view, is_cumulative) = (self.view, self.view.settings.has(Change::ParallelPlanner));
         let (mut leaving, mut spent, mut precedents) = (self.leaving.clone(), Spent::default(), Precedents::default());
-        let (mut trials, mut unneeded) = (Vec::new(), 0);
+        let (mut results, mut unneeded) = (Vec::new(), 0);
         for &node in self.candidates {
             if unneeded >= self.enough {
                 break;
@@ -71,7 +76,7 @@ impl Trials<'_> {
             if !blocks.is_empty() {
                 let expires = view.settings.has(Change::SystemPodsAge)
                     && blocks.iter().any(|(_, block)| block.reason == Reason::UnmovableKubeSystemPod);
-                trials.push(Trial::Blocked { expires });
+                results.push(Removability::Blocked { expires });
                 continue;
             }
             let allowed = |other: NodeId| other < self.first_upcoming && !leaving.has(other);
@@ -90,7 +95,7 @@ impl Trials<'_> {
                 bookings.revert();
             }
             if !can_go {
-                trials.push(Trial::Blocked { expires: false });
+                results.push(Removability::Blocked { expires: false });
                 continue;
             }
             let mut is_risky = false;
@@ -105,8 +110,8 @@ impl Trials<'_> {
             }
             unneeded += 1;
             let (is_drain, waits_for_pod) = (!to_move.is_empty(), !finishing.is_empty());
-            trials.push(Trial::Unneeded(Removable { is_drain, is_risky, waits_for_pod }));
+            results.push(Removability::Unneeded(Removable { is_drain, is_risky, waits_for_pod }));
         }
-        trials
+        results
     }
 }
