@@ -215,7 +215,7 @@ fn judge(
     let Loaded { input, world, facts, mut context } = loaded;
     // The judge tells which workloads are left open.
     context.gaps.retain(|gap| !matches!(gap.subject, Subject::Workload(..)));
-    if input.groups.groups.is_empty() {
+    if input.groups.groups.is_empty() && !input.providers().any(|found| found.is_auto_provisioned) {
         context.gaps.push(Gap::new(Cause::NoGroups, Subject::Other("scale-up".to_owned())));
     }
     // What was not read is no more one cluster's than another's, unless the config lists it for one.

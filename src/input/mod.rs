@@ -103,6 +103,24 @@ impl Input {
         Self { groups: self.groups.clone(), scenario: self.scenario.clone(), kubernetes, ..Self::default() }
     }
 
+    pub fn providers(&self) -> impl Iterator<Item = &surroundings::Providers> {
+        self.surroundings.iter().filter_map(|it| match it {
+            surroundings::Surrounding::Providers(providers) => Some(providers),
+            _ => None,
+        })
+    }
+
+    /// The first thing that was not read and that may supply nodes.
+    pub fn unread_groups(&self) -> Option<Sym> {
+        if let Some(gap) = self.gaps.iter().find(|gap| gap.cause.may_hide_groups()) {
+            return Some(gap.subject.to_string().into());
+        }
+        let has_karpenter =
+            self.groups.has_karpenter || self.groups.releases.iter().any(|release| release.chart.contains("karpenter"));
+        let lacks_pools = has_karpenter && self.providers().all(|found| found.pools.is_empty());
+        lacks_pools.then(|| "Karpenter's configuration".into())
+    }
+
     pub fn priorities(&self) -> Option<&Priorities> {
         let released = self.groups.autoscalers.first().and_then(|release| release.priorities.as_ref());
         released.or(self.kubernetes.priorities.as_ref())

@@ -71,11 +71,7 @@ impl Facts {
             autoscaler_version: layers.filter(|layer| layer.version.is_some()).map(|layer| layer.origin.clone()).next(),
             arguments: input.autoscaler_layers().flat_map(|layer| layer.args.iter().cloned()).collect(),
             agent_labels: Vec::new(),
-            unread_groups: input
-                .gaps
-                .iter()
-                .find(|gap| gap.cause.may_hide_groups())
-                .map(|gap| gap.subject.to_string().into()),
+            unread_groups: input.unread_groups(),
         }
     }
 

@@ -324,5 +324,5 @@ fn a_workload_that_another_folder_redefines_is_listed() {
     let folder = Folder::with(&[("shop.yaml", &cluster("shop", "batch")), ("a/web.yaml", &deployment("web", "gpu"))]);
     folder.write("b/web.yaml", deployment("web", "batch"));
     let said = folder.run("check", &[]).out;
-    assert!(said.contains("another folder defines it") && said.contains("of cluster shop"), "{said}");
+    assert!(said.contains("Deployment default/web (a/web.yaml:2)") && said.contains("of cluster shop"), "{said}");
 }

@@ -381,3 +381,20 @@ fn an_unset_cluster_name_leaves_the_other_tags_known() {
         assert_eq!(!rows(&groups[0]["unknown"]).contains(&json!("tags")), is_known, "{name} {value}");
     }
 }
+
+#[test]
+fn fargate_auto_mode_and_karpenter_may_serve_what_no_group_does() {
+    let pod = "kind: Pod\nmetadata: {name: a, namespace: jobs}\nspec: {containers: [{name: a}]}";
+    let group = r#"name = "c"
+        eks_managed_node_groups = { a = { taints = { a = { key = "system", effect = "NO_SCHEDULE" } } } }"#;
+    for (arguments, more, expected) in [
+        ("", "", [1, 0]),
+        ("fargate_profiles = { a = { selectors = [{ namespace = \"jobs\" }] } }", "", [0, 1]),
+        ("compute_config = { enabled = true, node_pools = [\"general-purpose\"] }", "", [0, 1]),
+        ("", "module \"k\" { source = \"terraform-aws-modules/eks/aws//modules/karpenter\" }", [0, 0]),
+    ] {
+        let main = eks("21.0.0", &format!("{group}\n{arguments}")) + more;
+        let summary = Folder::with(&[("main.tf", &main), ("pod.yaml", pod)]).json("check", &[])["summary"].take();
+        assert_eq!(json!([summary["errors"], summary["servedElsewhere"]]), json!(expected), "{main}");
+    }
+}

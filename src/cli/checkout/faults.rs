@@ -31,7 +31,7 @@ pub fn gap(file: &Arc<File>, error: &Error) -> Gap {
         if speaks_of_groups(&file.text) { Cause::TemplateOfGroups } else { Cause::Template }
     } else if is_patch(file) {
         Cause::Patch
-    } else if looks_like_values(&file.name) && !file.text.contains("apiVersion") {
+    } else if looks_like_values(&file.name) && !file.text.lines().any(|line| line.starts_with("apiVersion")) {
         Cause::ChartValues
     } else if is_in_another_syntax(file) {
         Cause::NotUnderstood

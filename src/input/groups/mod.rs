@@ -78,6 +78,8 @@ pub struct Groups {
     pub gaps: Vec<Gap>,
     /// The faults of the HCL files that do not parse and that bear on groups.
     pub broken: Vec<Notice>,
+    /// Whether a module in Terraform's source sets up Karpenter.
+    pub has_karpenter: bool,
     /// What Terraform's source was evaluated with.
     pub variables: Variables,
     pub variable_files: VariableFiles,
@@ -139,10 +141,10 @@ fn evaluate_source(parts: &mut Vec<Part>, warnings: &mut Vec<Notice>) -> Result<
             _ => {}
         }
     }
-    let terraform::Evaluated { runs, gaps, broken, variable_files, further_files } =
+    let terraform::Evaluated { runs, gaps, broken, has_karpenter, variable_files, further_files } =
         terraform::evaluate(&sources, runs, &variables, warnings)?;
     parts.extend(runs.into_iter().map(|run| Part::Terraform(Box::new(run))));
-    Ok(Groups { gaps, broken, variables, variable_files, further_files, ..Groups::default() })
+    Ok(Groups { gaps, broken, has_karpenter, variables, variable_files, further_files, ..Groups::default() })
 }
 
 pub fn assemble(mut parts: Vec<Part>, warnings: &mut Vec<Notice>) -> Result<Groups> {

@@ -145,7 +145,7 @@ impl Collector {
                     && Path::new(&*first).parent() != Path::new(&*later).parent()
                 {
                     let subject = Subject::Object { kind: written.kind.name().into(), name: id.to_string().into() };
-                    self.found.redefined.push((Gap::at(earlier, Cause::Redefined, subject), later));
+                    self.found.redefined.push((Gap::at(&earlier.key("kind"), Cause::Redefined, subject), later));
                 }
                 put(&mut self.workloads, at, (meta, origin, *written));
             }

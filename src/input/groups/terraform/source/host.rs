@@ -1,6 +1,6 @@
 //! What the evaluator asks for while it works on one root module: files and modules.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -30,6 +30,8 @@ pub struct Checkout<'a> {
     pub terragrunt: terragrunt::State,
     /// Those of the local modules that were called.
     pub folders: RefCell<Vec<PathBuf>>,
+    /// Whether a module that was called sets up Karpenter.
+    pub has_karpenter: Cell<bool>,
 }
 
 impl<'a> Checkout<'a> {
@@ -45,6 +47,7 @@ impl<'a> Checkout<'a> {
             frame: RefCell::default(),
             terragrunt: terragrunt::State::new(root),
             folders: RefCell::default(),
+            has_karpenter: Cell::new(false),
         }
     }
 
@@ -103,6 +106,9 @@ impl Host for Checkout<'_> {
             && let Some(inner) = Description::inner(&source)
         {
             return Some(self.described(inner, None));
+        }
+        if source.contains("karpenter") || text("enable_karpenter").as_deref() == Some("true") {
+            self.has_karpenter.set(true);
         }
         let calls = [&caller.calls[..], &call.labels].concat();
         self.sources.borrow_mut().insert(calls.clone(), Sym::new(&source));

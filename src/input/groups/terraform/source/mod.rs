@@ -35,6 +35,7 @@ pub struct Evaluated {
     pub gaps: Vec<Gap>,
     /// The faults of the files that do not parse and that bear on groups.
     pub broken: Vec<Error>,
+    pub has_karpenter: bool,
     pub variable_files: VariableFiles,
     /// The HCL files that were read from the disk because the input refers to them.
     pub further_files: Vec<Arc<File>>,
@@ -163,6 +164,7 @@ fn only_in_source(source: &Run, runs: &[&Run]) -> Vec<Gap> {
 impl Evaluated {
     fn add(&mut self, tree: &Tree, folder: &Path, root: Root, inputs: &Inputs<'_>) {
         self.gaps.extend(root.gaps);
+        self.has_karpenter |= root.has_karpenter;
         self.runs.extend(root.run.filter(|run| !run.after.is_empty()));
         if !root.bears_on_groups {
             return;

@@ -39,6 +39,7 @@ pub struct Root {
     pub included: Vec<PathBuf>,
     /// Its own, and those of the local modules that it calls.
     pub folders: Vec<PathBuf>,
+    pub has_karpenter: bool,
 }
 
 pub fn evaluate(tree: &Tree, folder: &Path, inputs: &Inputs<'_>) -> Result<Root> {
@@ -116,6 +117,7 @@ pub fn evaluate(tree: &Tree, folder: &Path, inputs: &Inputs<'_>) -> Result<Root>
         }
     }
     root.folders = [checkout.folders.take(), vec![folder.to_owned(), module.folder.clone()]].concat();
+    root.has_karpenter = checkout.has_karpenter.get();
     root.run = Some(Run {
         after,
         before: None,

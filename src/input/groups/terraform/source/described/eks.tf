@@ -16,6 +16,11 @@ resource "aws_eks_cluster" "this" {
   name    = local.is_v21 ? var.name : var.cluster_name
   version = local.is_v21 ? var.kubernetes_version : var.cluster_version
 
+  compute_config = [
+    for it in [local.is_v21 ? var.compute_config : var.cluster_compute_config] :
+    { enabled = lookup(it, "enabled", false), node_pools = coalesce(lookup(it, "node_pools", null), []) } if it != null
+  ]
+
   kubernetes_network_config {
     ip_family = local.is_v21 ? var.ip_family : var.cluster_ip_family
   }
@@ -33,6 +38,11 @@ resource "aws_eks_addon" "before_compute" {
   cluster_name         = local.cluster.name
   addon_name           = coalesce(lookup(each.value, "name", null), each.key)
   configuration_values = lookup(each.value, "configuration_values", null)
+}
+
+resource "aws_eks_fargate_profile" "this" {
+  for_each = { for key, profile in coalesce(var.fargate_profiles, {}) : key => profile if lookup(profile, "create", true) }
+  selector = [for it in each.value.selectors : { namespace = it.namespace, labels = coalesce(lookup(it, "labels", null), {}) }]
 }
 
 # A group's argument replaces the one in the defaults; maps are not merged.

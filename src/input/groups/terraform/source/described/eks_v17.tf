@@ -115,3 +115,8 @@ output "cluster_id" { value = var.create_eks ? var.cluster_name : "" }
 output "cluster_version" { value = var.cluster_version }
 output "node_groups" { value = module.node_groups.node_groups }
 output "workers_asg_names" { value = concat(aws_autoscaling_group.workers[*].name, aws_autoscaling_group.workers_launch_template[*].name) }
+
+resource "aws_eks_fargate_profile" "this" {
+  for_each = { for key, profile in coalesce(var.fargate_profiles, {}) : key => profile if lookup(profile, "create", true) }
+  selector = [for it in each.value.selectors : { namespace = it.namespace, labels = coalesce(lookup(it, "labels", null), {}) }]
+}
