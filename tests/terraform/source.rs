@@ -340,8 +340,9 @@ terraform {
 #[test]
 fn variable_files_elsewhere_in_the_repository_are_listed() {
     let main = asg("a", "max_size = var.a + var.b") + "variable \"a\" { default = 1 }\nvariable \"b\" { default = 1 }";
-    let (own, other) = (("envs/prod.tfvars", "a = 2\nb = 3"), ("envs/dns.tfvars", "a = 2\nzone = 3"));
-    assert_eq!(gaps(&[("cluster/main.tf", &main), own, other, (".git/HEAD", "")], &[]), ["unloaded-variables"]);
+    let (own, other) = (("envs/prod/cluster.tfvars", "a = 2\nb = 3"), ("envs/dns.tfvars", "a = 2\nzone = 3"));
+    let files = [("cluster/main.tf", &*main), own, other, ("envs/shared.tf", "variable \"a\" {}"), (".git/HEAD", "")];
+    assert_eq!(gaps(&files, &[]), ["unloaded-variables"]);
 }
 
 #[test]

@@ -39,7 +39,7 @@ pub fn unloaded(tree: &Tree, root: &Path, module: &Module, loaded: &[PathBuf]) -
         declared > 1
             && declared == source.body.attributes.len()
             && path.parent().is_some_and(|folder| tree.module(folder).is_none())
-            && own_folders.all(|above| tree.module(above).is_none())
+            && own_folders.all(|above| tree.module(above).is_none_or(|module| module.blocks.is_empty()))
     };
     let elsewhere = tree.variable_files_around(root).into_iter().filter(|path| !path.starts_with(root));
     let files = folder::files_in(root, DEPTH).filter(|path| Role::of(path) == Some(Role::Variables));
