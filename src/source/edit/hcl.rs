@@ -52,6 +52,7 @@ impl Outliner<'_> {
             Expression::Array(_) => Kind::List(Layout::Bracketed),
             Expression::FuncCall(call) => Kind::Call(call.name.name.as_str().to_owned()),
             Expression::Traversal(_) => Kind::Reference,
+            Expression::ForExpr(_) => Kind::Loop,
             _ => Kind::Other,
         };
         let span = expression.span()?;

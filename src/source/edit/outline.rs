@@ -56,6 +56,8 @@ pub(super) enum Kind {
     Call(String),
     /// An HCL reference, such as `local.tags`.
     Reference,
+    /// An HCL `for` expression.
+    Loop,
     /// A YAML block scalar, or any other HCL expression.
     Other,
 }

@@ -131,6 +131,10 @@ impl Spot {
         self.node().kind == Kind::Body
     }
 
+    pub fn is_in_loop(&self) -> bool {
+        self.ancestors().any(|above| above.node().kind == Kind::Loop)
+    }
+
     pub fn is_json(&self) -> bool {
         self.outline.language == Language::Json
     }

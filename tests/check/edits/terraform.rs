@@ -228,3 +228,14 @@ fn what_kops_wrote_is_not_edited() {
     let is_rechecked = |name: &str| first_fix(&Folder::with(&[(name, &main)]))["rechecked"].clone();
     assert_eq!([is_rechecked("kubernetes.tf"), is_rechecked("main.tf")], [false, true]);
 }
+
+#[test]
+fn a_label_is_not_put_on_every_group_that_a_loop_may_make() {
+    let group = "{ min_size = 0, ami_type = \"AL2_x86_64_GPU\", instance_types = [\"g4dn.xlarge\"], labels = { a = \"b\" } }";
+    let is_rechecked = |groups: String| {
+        let main = eks("20.8.0", &format!("eks_managed_node_groups = {groups}"));
+        first_fix(&Folder::with(&[("main.tf", &main)]))["rechecked"].clone()
+    };
+    assert_eq!(is_rechecked(format!("{{ gpu = {group} }}")), true);
+    assert_eq!(is_rechecked(format!("{{ for name in [\"gpu\"] : name => {group} }}")), false);
+}

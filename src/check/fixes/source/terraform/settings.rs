@@ -23,8 +23,9 @@ pub(super) fn all_but_new_tags(definition: &Definition<'_>, plan: &Plan) -> Opti
     for &(key, value) in &plan.labels {
         let places =
             [as_argument(definition, key, value), beside_label(group, key, value), in_user_data(group, key, value)];
-        // The nodes of other callers may not be meant to have it.
-        edits.push(places.into_iter().flatten().find(|edit| !definition.is_shared(std::slice::from_ref(edit)))?);
+        // The nodes of other callers, or of other values that a loop is given, may not be meant to have it.
+        let is_own = |edit: &Edit| !definition.is_shared(std::slice::from_ref(edit)) && !edit.spot.is_in_loop();
+        edits.push(places.into_iter().flatten().find(is_own)?);
     }
     for key in &plan.remove {
         let stray = || group.stray_tags.iter().map(|(_, tag)| tag).find(|tag| tag.key == *key);
