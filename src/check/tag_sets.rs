@@ -10,7 +10,7 @@ use super::fixes::{self, Dialect};
 use super::malformed::is_malformed;
 use crate::judge::Judge;
 use crate::judge::group::GroupNodes;
-use crate::model::group::{NodeGroup, Unknown};
+use crate::model::group::{NodeGroup, Tag, Unknown};
 use crate::model::resources::Resource;
 use crate::provider::tags::{Meaning, TagLimit};
 use crate::source::{Notice, Sym};
@@ -88,7 +88,7 @@ pub(super) fn wanted(judge: &Judge, group: &GroupNodes) -> Vec<GroupEdit> {
     let kept = ideal
         .tags
         .iter()
-        .filter(|tag| is_ours(tag.key))
+        .filter(|tag| is_ours(tag.key) && !definition.has_unknown_part(tag))
         .map(|tag| GroupEdit::SetTag { key: tag.key, value: tag.value });
     let gone = definition
         .tags
@@ -107,6 +107,12 @@ fn caveats(group: &GroupNodes, edits: &[GroupEdit]) -> Vec<Notice> {
         caveats.push(
             Notice::at(&definition.origin, message).help("leave out the tags of labels that no workload selects"),
         );
+    }
+    let is_for_autoscaler = |tag: &&Tag| group.provider().tags().is_for_autoscaler(&tag.key);
+    for tag in definition.tags.iter().filter(is_for_autoscaler).filter(|tag| definition.has_unknown_part(tag)) {
+        let message =
+            format!("part of the tag {} is unknown, so it is not in group \"{}\"'s set", tag.key, definition.name);
+        caveats.push(Notice::at(&tag.origin, message).help("keep that tag as it is, or give the variables with --var"));
     }
     if group.member.is_none() && (definition.is_unknown(Unknown::Labels) || definition.is_unknown(Unknown::Taints)) {
         let message = format!(

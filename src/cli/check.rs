@@ -269,9 +269,13 @@ fn settings_used(clusters: &[Judged], only: &SettingsUsed) -> String {
         return describe(only);
     }
     let alike = fold(clusters, |cluster| describe(&cluster.settings));
-    let mut parts = Vec::new();
+    let (mut parts, has_room_for_names) = (Vec::new(), clusters.len() <= 2 * MOST);
     for (settings, clusters) in alike.iter().take(MOST) {
-        parts.push(format!("{}: {settings}", some_of(clusters.iter().map(|cluster| cluster.name), MOST)));
+        let names = match has_room_for_names {
+            true => some_of(clusters.iter().map(|cluster| cluster.name), MOST),
+            false => counted(clusters.len(), "cluster"),
+        };
+        parts.push(format!("{names}: {settings}"));
     }
     if alike.len() > MOST {
         parts.push(counted(alike[MOST..].iter().map(|(_, clusters)| clusters.len()).sum::<usize>(), "more cluster"));

@@ -3,9 +3,11 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::{Exit, Terminal, progress};
+use crate::model::words::counted;
 use crate::report::html::model::Document;
 use crate::report::human::{self, Level, Page};
 use crate::report::{Context, html, json, markdown};
@@ -13,6 +15,9 @@ use crate::source::{Error, Notice};
 
 /// More warnings than this are counted on a terminal. JSON has them all.
 const MOST_WARNINGS: usize = 20;
+
+/// Where there are more, the most that are shown with the same help.
+const MOST_ALIKE: usize = 3;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -117,9 +122,19 @@ impl Output<'_> {
 
     pub fn warn(&mut self, warnings: &[Notice]) {
         let mut page = self.page();
-        warnings.iter().take(MOST_WARNINGS).for_each(|warning| human::notice(&mut page, Level::Warning, warning));
-        if warnings.len() > MOST_WARNINGS {
-            page.line(0, format!("… and {} more warnings (--format json lists them)", warnings.len() - MOST_WARNINGS));
+        // One habit, repeated over many files, must not crowd out the other warnings.
+        let most_alike = if warnings.len() > MOST_WARNINGS { MOST_ALIKE } else { MOST_WARNINGS };
+        let mut counts: FxHashMap<&str, usize> = FxHashMap::default();
+        let varied = warnings.iter().filter(|warning| {
+            let count = counts.entry(warning.help.as_deref().unwrap_or(&warning.message)).or_default();
+            *count += 1;
+            *count <= most_alike
+        });
+        let shown: Vec<&Notice> = varied.take(MOST_WARNINGS).collect();
+        shown.iter().for_each(|warning| human::notice(&mut page, Level::Warning, warning));
+        if warnings.len() > shown.len() {
+            let more = counted(warnings.len() - shown.len(), "more warning");
+            page.line(0, format!("… and {more} (--format json lists them)"));
         }
         page.gap();
         self.complain(page.as_str());

@@ -143,7 +143,7 @@ pub(super) fn asg_name(group: &NodeGroup, module: Option<Module>) -> String {
             Some(address) if group.format == Format::TerraformNodeGroup => {
                 format!("{}.{OF_RESOURCE}", local(&address, "aws_eks_node_group."))
             }
-            _ => hcl(&group.cloud_name()),
+            _ => hcl(super::asg_name(group)),
         };
     };
     let index = key.map(|key| format!("[{}]", hcl(&key))).unwrap_or_default();

@@ -3,7 +3,7 @@
 use super::{Rule, Scope, discovery_matches_nothing, shared};
 use crate::autoscaler::Skip;
 use crate::check::edit::GroupEdit;
-use crate::check::{Finding, Severity, drift};
+use crate::check::{Finding, Severity, drift, fixes};
 use crate::judge::Judge;
 use crate::judge::group::GroupNodes;
 use crate::model::group::{Exclusion, NodeGroup, Tag};
@@ -65,7 +65,7 @@ fn check(judge: &Judge, group: &GroupNodes) -> Option<Finding> {
                 "start the autoscaler with --nodes={}:{}:{}",
                 definition.min,
                 definition.max,
-                definition.cloud_name()
+                fixes::asg_name(definition)
             ))
             .costing(shared::COST_OF_DISCOVERY),
         false => shared::with_tag_fix(finding, judge, group, edits),
@@ -101,6 +101,10 @@ fn unlike_the_others(judge: &Judge, group: &GroupNodes) -> Option<Finding> {
             [definition.origin.clone()],
         )
         .note("the input does not show the autoscaler's flags, so the group is still taken to scale".to_owned());
+    if tags.iter().any(|tag| sibling.definition().has_unknown_part(tag)) {
+        let advice = "give it those tags, with the expression for the cluster's name in the key that holds one";
+        return Some(finding.advise(advice).costing(shared::COST_OF_DISCOVERY));
+    }
     let edits = tags.iter().map(|tag| GroupEdit::SetTag { key: tag.key, value: tag.value });
     Some(shared::with_tag_fix(finding, judge, group, edits))
 }

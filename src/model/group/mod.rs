@@ -278,6 +278,19 @@ impl NodeGroup {
         self.asg_name.or(self.asg_name_prefix).unwrap_or(self.name)
     }
 
+    /// None where the cloud or Terraform chooses the name, and the input is from before that.
+    pub fn known_cloud_name(&self) -> Option<Sym> {
+        let is_chosen_later = self.asg_name_prefix.is_some() || self.address == Some(self.name);
+        if is_chosen_later { self.asg_name } else { Some(self.cloud_name()) }
+    }
+
+    /// Whether one of its tags holds a cluster's name that Terraform's source leaves unknown, shown as `${var.name}`.
+    pub fn has_unknown_part(&self, tag: &Tag) -> bool {
+        self.address.is_some()
+            && !tag.key.starts_with(TEMPLATE_TAG)
+            && [tag.key, tag.value].iter().any(|it| it.contains("${"))
+    }
+
     /// Puts a tag on the ASG, in place of any with its key.
     pub fn set_tag(&mut self, tag: Tag) {
         self.tags.retain(|other| other.key != tag.key);

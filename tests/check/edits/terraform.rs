@@ -231,11 +231,37 @@ fn what_kops_wrote_is_not_edited() {
 
 #[test]
 fn a_label_is_not_put_on_every_group_that_a_loop_may_make() {
-    let group = "{ min_size = 0, ami_type = \"AL2_x86_64_GPU\", instance_types = [\"g4dn.xlarge\"], labels = { a = \"b\" } }";
+    let group =
+        "{ min_size = 0, ami_type = \"AL2_x86_64_GPU\", instance_types = [\"g4dn.xlarge\"], labels = { a = \"b\" } }";
     let is_rechecked = |groups: String| {
         let main = eks("20.8.0", &format!("eks_managed_node_groups = {groups}"));
         first_fix(&Folder::with(&[("main.tf", &main)]))["rechecked"].clone()
     };
     assert_eq!(is_rechecked(format!("{{ gpu = {group} }}")), true);
     assert_eq!(is_rechecked(format!("{{ for name in [\"gpu\"] : name => {group} }}")), false);
+}
+
+#[test]
+fn a_cluster_name_that_is_unknown_is_never_written_out() {
+    let groups = "eks_managed_node_groups = { a = {} }\n  \
+                  self_managed_node_groups = { b = { instance_type = \"m5.large\", min_size = 0, max_size = 3 } }";
+    let main = eks("20.8.0", groups).replace("\"c\"", "var.cluster") + "variable \"cluster\" {}\n";
+    let folder = Folder::with(&[("main.tf", &main)]);
+    let fix = first_fix(&folder);
+    assert!(fix["summary"].as_str().unwrap().starts_with("give it those tags") && fix["rechecked"] == false, "{fix}");
+    let emitted = folder.run("templates", &["--emit-tags", "terraform"]);
+    assert!(emitted.out.contains(ENABLED) && !emitted.out.contains("var.cluster"), "{}", emitted.out);
+    assert!(emitted.err.contains("part of the tag k8s.io/cluster-autoscaler/${var.cluster} is unknown"));
+}
+
+#[test]
+fn a_local_copy_of_the_eks_module_is_changed_at_its_call() {
+    let outer = "module \"eks_managed_node_group\" {\n  source   = \"./managed\"\n  for_each = { gpu = 1 }\n}\n";
+    let inner = "resource \"aws_eks_node_group\" \"this\" {\n  count = 1\n  cluster_name = \"c\"\n  \
+                 node_group_name_prefix = \"gpu-\"\n  ami_type = \"AL2_x86_64_GPU\"\n  instance_types = [\"g4dn.xlarge\"]\n  \
+                 scaling_config {\n    min_size = 0\n    max_size = 2\n    desired_size = 0\n  }\n}\n";
+    let call = "module \"eks\" {\n  source = \"./eks\"\n}\n";
+    let fix = first_fix(&Folder::with(&[("main.tf", call), ("eks/main.tf", outer), ("eks/managed/main.tf", inner)]));
+    let asg = "module.eks.eks_managed_node_groups[\"gpu\"].node_group_autoscaling_group_names[0]";
+    assert!(fix["text"].as_str().unwrap().contains(asg), "{fix}");
 }

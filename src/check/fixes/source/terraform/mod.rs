@@ -9,6 +9,7 @@ mod settings;
 use self::definition::Definition;
 use self::entries::entry_of;
 use crate::check::fixes::Plan;
+use crate::check::fixes::terraform::Module;
 use crate::model::group::NodeGroup;
 use crate::source::Sym;
 use crate::source::edit::Edit;
@@ -49,6 +50,10 @@ pub(super) fn ways(group: &NodeGroup, plan: &Plan) -> Vec<Vec<Edit>> {
 /// What to do by hand, as HCL, if no way holds.
 pub(super) fn plainest(group: &NodeGroup, plan: &Plan) -> Option<Vec<Edit>> {
     let definition = Definition::of(group)?;
+    // In a local copy of the EKS module the block is the module's own, and the call is the place to change.
+    if definition.module.is_none() && Module::of(group).is_some() {
+        return None;
+    }
     let tags = blocks::in_own_place(&definition, &new_tags(group, plan))?;
     let edits = [tags, settings::all_but_new_tags(&definition, plan)?].concat();
     if edits.iter().any(|edit| edit.spot.is_json()) { None } else { Some(edits) }
