@@ -216,6 +216,7 @@ impl<'a> Replay<'a> {
             | Fact::NothingPending
             | Fact::Unregistered { .. }
             | Fact::Unremovable(_)
+            | Fact::NoCandidates
             | Fact::ShutdownTimedOut => {}
             Fact::Unschedulable(pod) => self.unschedulable(pod),
             Fact::Awaits { pod, group } => self.awaits(pod, group),

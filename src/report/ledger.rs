@@ -63,6 +63,7 @@ pub fn entries<'a>(gaps: impl IntoIterator<Item = &'a Gap>) -> Vec<Entry<'a>> {
 
 fn with_place(gap: &Gap) -> String {
     match (&gap.subject, gap.origin.as_ref().and_then(Origin::place)) {
+        (Subject::File(name), Some(place)) if gap.cause == Cause::UnreadEntries => format!("{name}:{}", place.line()),
         (Subject::File(_), _) | (_, None) => gap.subject.to_string(),
         // It is about the whole of a folder.
         (subject, Some(place)) if place.span == (0..0) => subject.to_string(),

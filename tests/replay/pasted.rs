@@ -292,3 +292,14 @@ fn damaged_text_gets_an_answer_or_an_error_and_never_a_panic() {
         assert!(has_answer || (done.status == 2 && done.err.contains("error")), "round {round}: {}", done.err);
     }
 }
+
+#[test]
+fn a_log_that_names_no_pod_or_no_blocker_still_says_what_it_shows() {
+    let log = |message: &str| on("replay", "a.log", &format!("I0204 07:31:14.597296 1 a.go:1] {message}\n"), &NOW);
+    assert_eq!(log("No expansion options")["causes"][0]["kind"], "unexplained");
+    let old = "Scale-up predicate failed: NoVolumeZoneConflict predicate mismatch, cannot put shop/db-0 on \
+               template-node-for-data-124493, reason: node(s) had no available volume zone";
+    assert_eq!(log(old)["causes"][0]["workload"], "shop/db");
+    let quiet = log("No candidates for scale down");
+    assert_eq!(column(&quiet["warnings"], "message"), json!(["the log says that no node can be removed, and not why"]));
+}

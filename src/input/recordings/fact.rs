@@ -186,6 +186,8 @@ pub enum Fact {
     },
     /// So many nodes are passed over because an earlier loop could not remove them.
     Unremovable(u32),
+    /// No node can go in this loop, for reasons that other lines give.
+    NoCandidates,
     /// When the autoscaler will look again at nodes that it could not remove.
     RecheckAt(Time),
     Removing {

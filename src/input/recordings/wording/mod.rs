@@ -52,6 +52,10 @@ const RULES: &[Rule] = &[
     ),
     (r"^Pod (\S+) can't be scheduled on (\S+), predicate failed: ().*, reason: (.*)", template_refused),
     (r"^Pod (\S+) can't be scheduled on (\S+), predicate (?:checking error|failed): ()(.*)", template_refused),
+    (
+        r"^Scale-up predicate failed: .* cannot put (\S+) on template-node-for-(\S+?)-\d+, ()reason: (.*)",
+        template_refused,
+    ),
     (r"^Skipping node group (\S+) - max size reached", |c| skipped(c, Skipped::MaxSize)),
     (r"^Skipping node group (\S+?)(?:; maximal limit exceeded|; .* quota exceeded| - atomic scale-up exceeds)", |c| {
         skipped(c, Skipped::ClusterLimit)
@@ -125,6 +129,7 @@ const RULES: &[Rule] = &[
         |c| kept(c, Hold::NoPlace),
     ),
     (r"^(?:\w+ evaluation: )?[Nn]ode (\S+) may be removed", |c| about_node(&c[1], Fact::Removable)),
+    (r"^No candidates for scale down", |_| one(Fact::NoCandidates)),
     (r"^Scale-down calculation: ignoring (\d+) nodes", |c| one(Fact::Unremovable(number(c, 1)?))),
     (r"^Node (\S+) (?:- \S+ (?:requested|utilization)|unremovable: |is not suitable for removal)", seen),
     (
