@@ -10,6 +10,7 @@ mod ids;
 mod index;
 mod nodes;
 mod pods;
+mod selected;
 mod storage;
 mod topology;
 mod workloads;
@@ -22,6 +23,7 @@ pub use self::family::Family;
 pub use self::ids::{BudgetId, ClassId, GroupId, NodeId, PodId, Slots, Table, WorkloadId};
 pub use self::nodes::{NodeState, Resident};
 pub use self::pods::{Binding, ClassState, PodState};
+pub use self::selected::Selection;
 pub use self::storage::Storage;
 pub use self::topology::{Counter, Topology};
 pub use self::workloads::{Vacancy, WorkloadState};
@@ -41,6 +43,7 @@ pub struct Cluster {
     class_ids: FxHashMap<Arc<PodClass>, ClassId>,
     /// The classes whose pods affect how nodes score for other pods.
     opinionated: index::SelectorIndex<ClassId>,
+    selected_labels: selected::SelectedLabels,
     pods: Table<PodId, PodState>,
     pod_ids: FxHashMap<Id, PodId>,
     pending: std::collections::BTreeSet<PodId>,

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use super::digest::Digest;
 use super::ids::Position;
-use super::{ClassId, Cluster, GroupId, NodeId, PodId};
+use super::{ClassId, Cluster, GroupId, NodeId, PodId, Selection};
 use crate::model::node::Node;
+use crate::model::pod::Placement;
 use crate::model::resources::{Resource, Resources};
 use crate::source::Sym;
 
@@ -179,7 +180,7 @@ impl Cluster {
         if self.open_forks == 0 {
             self.node_ids.insert(node.name, id);
         }
-        let digest = Digest::of(&node);
+        let digest = Digest::of(&node, &self.selected_labels);
         self.put_node(NodeState::bare(id, node, digest, group));
         self.log(Undo::Added);
         id
@@ -219,6 +220,16 @@ impl Cluster {
         change(&mut node);
         let old = self.swap_node(id, Arc::new(node));
         self.log(Undo::Changed(id, old));
+    }
+
+    /// A fork's journal holds nodes that would miss a new label's bit, so there none is added.
+    pub(super) fn select(&mut self, placement: &Placement) -> Selection {
+        if self.open_forks == 0 && self.selected_labels.add(&placement.selector) {
+            for state in self.nodes.values_mut().iter_mut().flatten() {
+                state.digest.selected_labels = self.selected_labels.among(&state.node.labels);
+            }
+        }
+        self.selected_labels.selection(placement)
     }
 
     pub fn set_group(&mut self, id: NodeId, group: Option<GroupId>) {
@@ -288,7 +299,7 @@ impl Cluster {
 
     fn swap_node(&mut self, id: NodeId, node: Arc<Node>) -> Arc<Node> {
         let mut state = self.take_node(id);
-        state.digest = Digest::of(&node);
+        state.digest = Digest::of(&node, &self.selected_labels);
         self.relabels += u64::from(state.node.labels != node.labels);
         let old = std::mem::replace(&mut state.node, node);
         self.put_node(state);

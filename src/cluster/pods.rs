@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::topology::Links;
-use super::{BudgetId, ClassId, Cluster, NodeId, PodId, Resident, WorkloadId};
+use super::{BudgetId, ClassId, Cluster, NodeId, PodId, Resident, Selection, WorkloadId};
 use crate::model::labels::HOSTNAME;
 use crate::model::pod::{Phase, Pod, PodClass, PodSet, Status};
 use crate::model::time::Time;
@@ -17,6 +17,7 @@ pub struct ClassState {
     pub workload: Option<WorkloadId>,
     pub budgets: Vec<BudgetId>,
     pub links: Links,
+    pub selection: Selection,
     /// Its pods that are not gone, oldest first.
     pub pods: Vec<PodId>,
     /// How many of those are Ready and not terminating.
@@ -195,13 +196,15 @@ impl Cluster {
         if let Some(id) = self.class_ids.get(spec).filter(|id| self.classes[**id].workload == workload) {
             return *id;
         }
-        let links = self.topology.link(spec, &mut self.classes, self.nodes.values());
+        let selection = self.select(&spec.placement);
+        let links = self.topology.link(spec, selection, &mut self.classes, self.nodes.values());
         let budgets = self.link_budgets(spec, self.classes.next_id());
         let id = self.classes.push(ClassState {
             spec: spec.clone(),
             workload,
             budgets,
             links,
+            selection,
             pods: Vec::new(),
             healthy: 0,
             has_claims: spec.volumes.iter().any(|volume| !volume.source.is_on_node()),

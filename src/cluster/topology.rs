@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::ids::{CounterId, DomainsId};
 use super::index::{LabelIndex, SelectorIndex};
-use super::{ClassId, ClassState, NodeState, Table};
+use super::{ClassId, ClassState, NodeState, Selection, Table};
 use crate::model::labels::Labels;
 use crate::model::pod::{Placement, PodClass, PodSet, Spread};
 use crate::model::taint::Toleration;
@@ -82,7 +82,7 @@ struct Eligibility {
     key: Sym,
     /// A node that lacks any of the pod's required spread keys is in no domain.
     all_keys: Vec<Sym>,
-    placement: Option<Placement>,
+    placement: Option<(Placement, Selection)>,
     tolerations: Option<Vec<Toleration>>,
 }
 
@@ -90,9 +90,10 @@ impl Eligibility {
     #[inline]
     fn domain_of(&self, state: &NodeState) -> Option<Sym> {
         let node = &state.node;
-        let takes_part = self.all_keys.iter().all(|key| state.label(*key).is_some())
-            && self.placement.as_ref().is_none_or(|placement| placement.matches(node.name, &node.labels))
-            && self.tolerations.as_ref().is_none_or(|tolerations| node.untolerated(tolerations).next().is_none());
+        let takes_part =
+            self.placement.as_ref().is_none_or(|(placement, selection)| selection.matches(placement, state))
+                && self.all_keys.iter().all(|key| state.label(*key).is_some())
+                && self.tolerations.as_ref().is_none_or(|tolerations| node.untolerated(tolerations).next().is_none());
         takes_part.then(|| state.label(self.key)).flatten()
     }
 }
@@ -172,6 +173,7 @@ impl Topology {
     pub(super) fn link(
         &mut self,
         pod: &PodClass,
+        selection: Selection,
         classes: &mut Table<ClassId, ClassState>,
         nodes: &[Option<NodeState>],
     ) -> Links {
@@ -187,7 +189,7 @@ impl Topology {
         }
         for spread in &pod.spread {
             links.spread.push(spread.required.then(|| {
-                let domains = Some(self.domains_for(pod, spread, nodes));
+                let domains = Some(self.domains_for(pod, selection, spread, nodes));
                 self.counter_for(
                     Subject { sets: vec![spread.term.pods.clone()], key: spread.term.topology_key, domains },
                     classes,
@@ -201,7 +203,13 @@ impl Topology {
         links
     }
 
-    fn domains_for(&mut self, pod: &PodClass, spread: &Spread, nodes: &[Option<NodeState>]) -> DomainsId {
+    fn domains_for(
+        &mut self,
+        pod: &PodClass,
+        selection: Selection,
+        spread: &Spread,
+        nodes: &[Option<NodeState>],
+    ) -> DomainsId {
         let eligibility = Eligibility {
             key: spread.term.topology_key,
             all_keys: pod
@@ -210,7 +218,7 @@ impl Topology {
                 .filter(|spread| spread.required)
                 .map(|spread| spread.term.topology_key)
                 .collect(),
-            placement: (spread.honor_affinity && !pod.placement.is_empty()).then(|| pod.placement.clone()),
+            placement: (spread.honor_affinity && !pod.placement.is_empty()).then(|| (pod.placement.clone(), selection)),
             tolerations: spread.honor_taints.then(|| pod.tolerations.clone()),
         };
         *self.domain_ids.entry(eligibility).or_insert_with_key(|eligibility| {

@@ -33,7 +33,7 @@ pub use self::reason::Reason;
 use self::reason::Reasons;
 pub use self::verdict::{Basis, Cause, Clause, Verdict};
 use self::verdict::{Depth, Why};
-use crate::cluster::{ClassId, ClassState, Cluster, NodeState, Resident};
+use crate::cluster::{ClassId, ClassState, Cluster, NodeState, Resident, Selection};
 use crate::model::pod::PodClass;
 use crate::model::resources::Core;
 use crate::settings::version::Version;
@@ -48,7 +48,8 @@ pub struct Probe<'a> {
     /// For each spread constraint, the fewest matching pods in any domain.
     fewest: Vec<i32>,
     requests: Core,
-    /// The plugins that have anything to check for this pod, besides `Plugins::OF_GUARDS` and core resources.
+    selection: Selection,
+    /// The plugins that have anything to check for this pod, besides guards, core resources and its `selection`.
     concerns: Plugins,
 }
 
@@ -62,25 +63,36 @@ impl<'a> Probe<'a> {
         let has_neighbours =
             !(links.counted_by.is_empty() && links.affinity.is_empty() && links.anti_affinity.is_empty());
         let concerns = Plugins::of(Plugin::NodeName).only_if(pod.node_name.is_some())
-            | Plugins::of(Plugin::NodeAffinity).only_if(!pod.placement.is_empty())
+            | Plugins::of(Plugin::NodeAffinity).only_if(!class.selection.is_whole)
             | Plugins::of(Plugin::NodePorts).only_if(!pod.ports.is_empty())
             | Plugins::of(Plugin::NodeResourcesFit).only_if(pod.requests.has_others())
             | Plugins::OF_VOLUMES.only_if(!volumes.is_empty())
             | Plugins::of(Plugin::PodTopologySpread).only_if(!fewest.is_empty())
             | Plugins::of(Plugin::InterPodAffinity).only_if(has_neighbours)
             | Plugins::of(Plugin::DynamicResources).only_if(!pod.devices.is_empty());
-        Self { cluster, class, pod, version, volumes, fewest, requests: pod.requests.core(), concerns }
+        Self {
+            cluster,
+            class,
+            pod,
+            version,
+            volumes,
+            fewest,
+            requests: pod.requests.core(),
+            selection: class.selection,
+            concerns,
+        }
     }
 
     /// Whether any node without a taint or a cordon takes the pod, if it is not short of a core resource.
     pub fn asks_only_for_room(&self) -> bool {
-        self.concerns.is_empty()
+        self.concerns.is_empty() && self.pod.placement.is_empty()
     }
 
     /// The plugins that could refuse this node. Any other is sure to pass it, and need not run.
     #[inline(always)]
     fn suspects(&self, node: &NodeState) -> Plugins {
         self.concerns
+            | Plugins::of(Plugin::NodeAffinity).only_if(self.selection.rules_out(node))
             | Plugins::OF_GUARDS.only_if(!node.digest.is_open)
             | Plugins::of(Plugin::NodeResourcesFit).only_if(node_resources::is_short(&self.requests, node))
     }
@@ -107,7 +119,7 @@ impl<'a> Probe<'a> {
     /// Our best answer, where estimates are taken as they are and what is unknown does not block.
     #[inline(always)]
     pub fn fits(&self, node: &NodeState) -> bool {
-        if node_resources::is_short(&self.requests, node) {
+        if self.selection.rules_out(node) || node_resources::is_short(&self.requests, node) {
             return false;
         }
         let suspects = self.suspects(node);
@@ -131,6 +143,10 @@ impl<'a> Probe<'a> {
     #[inline]
     pub fn logged_reasons(&self, node: &NodeState) -> Reasons {
         let may_fail_early = !self.volumes.is_empty() || self.pod.placement.affinity.is_some();
+        // Most nodes are of other pools, and no plugin that comes before NodeAffinity minds them.
+        if !may_fail_early && node.digest.is_open && self.pod.node_name.is_none() && self.selection.rules_out(node) {
+            return Reasons::from_elem(Reason::NodeAffinity, 1);
+        }
         let (mut first, mut why) = (Reasons::new(), Why::new(Depth::Reasons));
         for plugin in self.suspects(node) {
             self.run(plugin, node, &mut why);

@@ -1,6 +1,7 @@
 //! The default scoring plugins, with their default weights. ImageLocality is left out: we know no images.
 
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 use super::Neighbours;
 use crate::cluster::{Cluster, NodeId, NodeState};
@@ -26,8 +27,12 @@ pub fn best(
     let pod = cluster.spec(neighbours.class);
     let asked = NOMINAL.map(|(resource, _)| pod.requests.get(resource));
     let nominal = NOMINAL.map(|(resource, nominal)| pod.requests.find(resource).unwrap_or(nominal));
-    let mut totals: Vec<i64> =
-        feasible.iter().map(|node| least_allocated(nominal, node) + balanced_allocation(asked, node)).collect();
+    let by_resources = |node: &&NodeState| {
+        let used = shares(asked, node);
+        let balance = if asked == [0, 0] { 0 } else { balanced_allocation(used) };
+        balance + least_allocated(if nominal == asked { used } else { shares(nominal, node) })
+    };
+    let mut totals: Vec<i64> = feasible.iter().map(by_resources).collect();
     let mut add = |weight: i64, scores: Vec<i64>| {
         totals.iter_mut().zip(scores).for_each(|(total, score)| *total += weight * score)
     };
@@ -54,20 +59,28 @@ fn shares([cpu, memory]: [i64; 2], node: &NodeState) -> [f64; 2] {
 }
 
 #[inline(always)]
-fn least_allocated(requests: [i64; 2], node: &NodeState) -> i64 {
-    let [cpu, memory] = shares(requests, node);
+fn least_allocated([cpu, memory]: [f64; 2]) -> i64 {
     ((100.0 * (1.0 - cpu)) as i64 + (100.0 * (1.0 - memory)) as i64) / 2
 }
 
 #[inline(always)]
-fn balanced_allocation(requests: [i64; 2], node: &NodeState) -> i64 {
-    let [cpu, memory] = shares(requests, node);
-    if requests == [0, 0] { 0 } else { (100.0 * (1.0 - (cpu - memory).abs() / 2.0)) as i64 }
+fn balanced_allocation([cpu, memory]: [f64; 2]) -> i64 {
+    (100.0 * (1.0 - (cpu - memory).abs() / 2.0)) as i64
+}
+
+/// Nearly every score is at one end, which spares a division.
+#[inline(always)]
+fn percent(score: i64, max: i64) -> i64 {
+    match score {
+        _ if score == max || max == 0 => 100,
+        0 => 0,
+        _ => 100 * score / max,
+    }
 }
 
 fn as_percent_of_max(raw: Vec<i64>) -> Vec<i64> {
     let max = raw.iter().copied().max().unwrap_or(0).max(1);
-    raw.into_iter().map(|score| 100 * score / max).collect()
+    raw.into_iter().map(|score| percent(score, max)).collect()
 }
 
 fn taints(pod: &PodClass, feasible: &[&NodeState], is_marked: impl Fn(NodeId) -> bool) -> Vec<i64> {
@@ -114,14 +127,19 @@ fn spread(neighbours: &Neighbours, feasible: &[&NodeState]) -> Vec<i64> {
     }
     let raw: Vec<Option<i64>> = raw.into_iter().map(|score| score.map(|score| (score + 0.5) as i64)).collect();
     let (min, max) = (raw.iter().flatten().min().unwrap_or(&0), raw.iter().flatten().max().unwrap_or(&0));
-    raw.iter()
-        .map(|score| score.map_or(0, |score| if *max == 0 { 100 } else { 100 * (max + min - score) / max }))
-        .collect()
+    raw.iter().map(|score| score.map_or(0, |score| percent(max + min - score, *max))).collect()
 }
 
 fn distinct(domains: impl Iterator<Item = Option<Sym>>) -> usize {
     let mut seen = FxHashSet::default();
-    domains.filter(|domain| seen.insert(domain.map(ByAddress))).count()
+    // There are seldom more zones than this, and comparing with them is cheaper than hashing.
+    let mut first: SmallVec<[Option<Sym>; 4]> = SmallVec::new();
+    for domain in domains {
+        if !first.contains(&domain) && seen.insert(domain.map(ByAddress)) && first.len() < first.inline_size() {
+            first.push(domain);
+        }
+    }
+    seen.len()
 }
 
 fn preferred_pods(neighbours: &Neighbours, feasible: &[&NodeState]) -> Vec<i64> {

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::fmt;
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::Deref;
+use std::sync::LazyLock;
 
 use rustc_hash::FxBuildHasher;
 use serde::de::{self, Visitor};
@@ -13,14 +14,26 @@ use ustr::Ustr;
 /// An interned string: copied and compared for equality as a pointer, ordered as text.
 ///
 /// It deserialises from any scalar, because people leave `true` and `3` unquoted. Null is empty.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Sym(Ustr);
+
+impl Default for Sym {
+    /// Every absent field asks for it, and interning it anew takes a lock.
+    #[inline]
+    fn default() -> Self {
+        static EMPTY: LazyLock<Ustr> = LazyLock::new(Ustr::default);
+        Self(*EMPTY)
+    }
+}
 
 impl Sym {
     pub fn new(text: &str) -> Self {
         thread_local! {
             /// A dump repeats its words, and the shared table takes a lock that threads would fight over.
             static RECENT: [Cell<Option<Ustr>>; 1024] = const { [const { Cell::new(None) }; 1024] };
+        }
+        if text.is_empty() {
+            return Self::default();
         }
         RECENT.with(|recent| {
             let slot = &recent[FxBuildHasher.hash_one(text.as_bytes()) as usize % recent.len()];
