@@ -151,3 +151,37 @@ fn counters_stay_true_through_changes_and_a_fork_leaves_no_trace() {
         assert_eq!(answers(&cluster), before, "seed {seed}");
     }
 }
+
+#[test]
+fn selectors_past_the_last_bit_or_added_late_match_as_the_first_do() {
+    let read = |yaml: String| {
+        let mut reader = Reader::default();
+        reader.read(&[File::new("random.yaml", yaml)]).unwrap();
+        reader.finish().unwrap().kubernetes.objects
+    };
+    let mut rng = Rng::with_seed(64);
+    let mut labels = |count: usize| {
+        let mut keys = rng.choose_multiple(0..40, count);
+        keys.sort_unstable();
+        keys.iter().map(|key| format!("k{key}: v{}", rng.u32(0..3))).collect::<Vec<_>>().join(", ")
+    };
+    let node = |at: usize, labels: String| {
+        format!(
+            "{{kind: Node, metadata: {{name: n{at}, labels: {{{labels}}}}}, status: {{allocatable: {{pods: 9}}}}}}\n---\n"
+        )
+    };
+    let mut cluster = Cluster::new(&read((0..8).map(|at| node(at, labels(35))).collect()), 0);
+    let pod = |at: usize, labels: String| {
+        format!(
+            "{{kind: Pod, metadata: {{name: p{at}}}, spec: {{nodeSelector: {{{labels}}}, containers: [{{name: c}}]}}}}\n---\n"
+        )
+    };
+    cluster.apply(&read((0..150).map(|at| pod(at, labels(1 + at % 2))).collect()), 0);
+    cluster.apply(&read((4..12).map(|at| node(at, labels(35))).collect()), 0);
+    let mut plain = Vec::new();
+    for (_, class) in cluster.classes() {
+        plain.extend(cluster.nodes().map(|it| class.spec.placement.matches(it.node.name, &it.node.labels)));
+    }
+    assert!(plain.contains(&true) && cluster.classes().any(|(_, class)| !class.selection.is_whole));
+    assert_eq!(answers(&cluster), plain);
+}
