@@ -15,6 +15,8 @@ pub struct Coverage {
     pub groups: usize,
     /// Those that are part of the cluster, and whose tags and instance type are known.
     pub groups_judged: usize,
+    /// Those that make no nodes for the cluster, such as an ASG of plain machines.
+    pub groups_outside: usize,
     pub workloads: usize,
     pub workloads_judged: usize,
     pub served_elsewhere: usize,
@@ -28,6 +30,7 @@ impl Coverage {
     pub fn add(&mut self, other: &Self) {
         self.groups += other.groups;
         self.groups_judged += other.groups_judged;
+        self.groups_outside += other.groups_outside;
         self.workloads += other.workloads;
         self.workloads_judged += other.workloads_judged;
         self.served_elsewhere += other.served_elsewhere;
@@ -52,6 +55,7 @@ pub fn coverage(judge: &Judge) -> Coverage {
     Coverage {
         groups: judge.groups.values().len(),
         groups_judged: judge.own_groups().filter(|group| group.is_judged()).count(),
+        groups_outside: judge.groups.values().len() - judge.own_groups().count(),
         workloads,
         workloads_judged: workloads - count(&[Outcome::Unknown, Outcome::Elsewhere]),
         served_elsewhere: count(&[Outcome::Elsewhere]),

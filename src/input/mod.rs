@@ -87,9 +87,12 @@ impl Input {
         let mut warnings = used.warnings.clone();
         // A values file with variables in it is the template of the release that Terraform makes.
         let is_its_template = |other: &&groups::Release| !used.is_loose && other.is_loose && other.gap.is_some();
-        let others: Vec<_> = others.iter().filter(|other| !is_its_template(other)).collect();
+        let place = |release: &groups::Release| release.layer.origin.brief();
+        // Several roots may call the one module that installs it.
+        let is_copy = |other: &&groups::Release| place(other) == place(used) && other.layer.args == used.layer.args;
+        let others: Vec<_> = others.iter().filter(|other| !is_its_template(other) && !is_copy(other)).collect();
         if !others.is_empty() {
-            let places = some_of(others.iter().map(|other| other.layer.origin.brief()), 3);
+            let places = some_of(others.into_iter().map(place), 3);
             let message = format!("this autoscaler is used, and the input has more: {places}");
             warnings.push(Notice::at(&used.layer.origin, message));
         }

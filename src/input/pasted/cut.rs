@@ -34,6 +34,9 @@ const LATER_HEADINGS: &[&str] = &[
     "Taints:",
 ];
 
+/// A piece with one of these is surely from a description, however much of it is missing.
+const TELLING_HEADINGS: &[&str] = &["Containers", "Node-Selectors", "Taints", "Allocatable"];
+
 /// A line, or the part of one on either side of a fence.
 struct Line<'a> {
     text: &'a str,
@@ -152,7 +155,7 @@ impl Cutter<'_> {
         let section = match (self.is_fenced, text.lines().any(log::is_entry)) {
             (true, true) => Section::Log(range),
             (false, true) => Section::Remark(range),
-            (true, false) if text.chars().any(char::is_alphanumeric) => {
+            (true, false) if text.lines().any(says_anything) => {
                 Section::Unread(Origin::text(self.file, range.start..range.start))
             }
             _ => return,
@@ -201,7 +204,7 @@ impl Cutter<'_> {
             if outline.get("Containers").is_none() {
                 self.sections.push(Section::Unread(origin.clone()));
             }
-        } else if !is_named && ["Containers", "Node-Selectors", "Taints"].iter().all(|key| outline.get(key).is_none()) {
+        } else if !is_named && TELLING_HEADINGS.iter().all(|key| outline.get(key).is_none()) {
             return None;
         } else if !lines.get(count).is_some_and(|line| line.opens_with("Data")) {
             self.sections.push(Section::Unread(origin.clone()));
@@ -284,6 +287,11 @@ fn description_length(lines: &[Line<'_>]) -> usize {
         Some(end) if lines[0].opens_with("Name:") && lines[end].opens_with("Events:") => end,
         _ => own,
     }
+}
+
+/// A manifest's opening comment does not.
+fn says_anything(line: &str) -> bool {
+    !line.trim_start().starts_with('#') && line.chars().any(char::is_alphanumeric)
 }
 
 /// What was typed at a prompt, and the rules between parts.

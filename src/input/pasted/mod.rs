@@ -136,6 +136,8 @@ impl Reader {
         match recording {
             Some(origin) if !has_objects => self.add(Document::Recording(origin)),
             _ if has_objects || self.sorter.is_some() => {}
+            // Its gap says more than that the format is unknown.
+            _ if paste.sections.iter().any(|section| matches!(section, Section::Unread(_))) => {}
             _ => self.add(Document::Unrecognised(Origin::text(&paste.file, 0..0))),
         }
     }

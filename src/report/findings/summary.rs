@@ -48,7 +48,7 @@ impl Summary {
             some(self.in_baseline, format!("{} in the baseline", self.in_baseline)),
         ]);
         let Coverage { groups, groups_judged, workloads, workloads_judged, served_elsewhere, .. } = &self.coverage;
-        let mut assumed = self.coverage.assumed.clone();
+        let (outside, mut assumed) = (self.coverage.groups_outside, self.coverage.assumed.clone());
         if self.coverage.assumes_describe_nodegroup {
             assumed.push("the eks:DescribeNodegroup permission");
         }
@@ -69,6 +69,7 @@ impl Summary {
                 cluster.map(|name| format!(" of cluster {name}")).unwrap_or_default()
             )),
             some(*served_elsewhere, format!("{served_elsewhere} served elsewhere")),
+            some(outside, format!("{} outside the cluster", counted(outside, "group"))),
             assumed,
         ]);
         let unjudged = ledger::tally(gaps).map(|tally| format!("; {tally}")).unwrap_or_default();
