@@ -136,7 +136,9 @@ fn read_files(mut files: Vec<Arc<File>>, named: &[Arc<File>], mut source: Files,
     reader.read(&files)?;
     let mut input = reader.finish()?;
     account_for(&mut source, &mut input);
-    input.passed_over.extend((source.passed_over > 0).then(|| ("other file(s)".into(), source.passed_over)));
+    if source.passed_over > 0 {
+        input.passed_over.insert("other file(s)".into(), source.passed_over);
+    }
     scenario.iter_mut().try_for_each(|scenario| read_applied(scenario, &mut input))?;
     (input.scenario, input.files) = (scenario, files);
     Ok(input)
