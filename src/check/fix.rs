@@ -21,7 +21,7 @@ pub struct Fix {
     pub rechecked: bool,
     /// The change held when it was made to the group or pod in memory.
     pub simulated: bool,
-    /// The flag that applies it. Null unless it is re-checked.
+    /// The flag that applies it. Null unless it is re-checked, and for a note whose fix changes what runs where.
     pub applied_by: Option<Reach>,
     /// The edit to each file. Empty unless it is re-checked.
     pub diffs: Vec<Diff>,
@@ -100,6 +100,7 @@ impl Fix {
         match self.applied_by {
             Some(Reach::Tags) => "fix, re-checked (apply with --fix)",
             Some(Reach::All) => "fix, re-checked (apply with --fix=all)",
+            None if self.rechecked => "fix, re-checked",
             None if self.simulated => "fix, simulated",
             None => "fix",
         }
@@ -114,9 +115,9 @@ impl Fix {
         ("diff", diffs.collect::<Vec<_>>().join("\n"))
     }
 
-    pub(super) fn confirm(&mut self, patches: &[Patch], reach: Reach) {
+    pub(super) fn confirm(&mut self, patches: &[Patch], reach: Option<Reach>) {
         let diff = |patch: &Patch| Diff { file: patch.file.name.clone(), line: patch.line(), text: patch.diff() };
         self.diffs = patches.iter().map(diff).collect();
-        (self.rechecked, self.applied_by, self.patches) = (true, Some(reach), patches.to_vec());
+        (self.rechecked, self.applied_by, self.patches) = (true, reach, patches.to_vec());
     }
 }

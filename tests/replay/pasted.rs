@@ -306,7 +306,8 @@ fn a_log_that_names_no_pod_or_no_blocker_still_says_what_it_shows() {
 
 #[test]
 fn a_comment_in_a_fence_is_no_gap_and_a_node_without_its_taints_is_one() {
-    let fenced = "```yaml\n# the groups\nkind: NodeGroup\nname: data\ninstanceType: m5.large\nzones: [us-east-1a]\n```\n";
+    let fenced =
+        "```yaml\n# the groups\nkind: NodeGroup\nname: data\ninstanceType: m5.large\nzones: [us-east-1a]\n```\n";
     assert_eq!(on("templates", "issue.md", fenced, &[])["gaps"], json!([]));
     let folder = Folder::with(&[]);
     let node = folder.write("node.txt", "Labels:  pool=a\nAllocatable:\n  cpu:  4\n");

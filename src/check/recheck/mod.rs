@@ -13,7 +13,7 @@ pub use self::state::State;
 use self::state::{Harm, Key, shows};
 use super::edit::{Change, GroupEdit};
 use super::fix::Reach;
-use super::{Finding, rules};
+use super::{Finding, Severity, rules};
 use crate::input::Edited;
 use crate::judge::Judge;
 use crate::model::group::Tag;
@@ -51,7 +51,8 @@ struct Candidate {
     cluster: usize,
     group: Option<Sym>,
     edits: Vec<GroupEdit>,
-    reach: Reach,
+    /// None if no flag applies it.
+    reach: Option<Reach>,
     /// Their positions, and what they are about.
     findings: Vec<(usize, Key)>,
     /// Those not yet ruled out, each with its patches. The first is the one being tried.
@@ -86,7 +87,7 @@ type Blame = (usize, Option<Objection>);
 pub fn confirm(clusters: &[impl Cluster], findings: &mut [Finding]) -> Confirmed {
     let mut candidates = candidates(clusters, findings);
     let (mut held, mut rounds, mut confirmed) = (Vec::new(), 0, Confirmed::default());
-    for reach in [Reach::Tags, Reach::All] {
+    for reach in [Some(Reach::Tags), Some(Reach::All), None] {
         let mut batches: Vec<Vec<usize>> =
             vec![(0..candidates.len()).filter(|at| candidates[*at].reach == reach).collect()];
         while let Some(mut batch) = batches.pop() {
@@ -113,9 +114,11 @@ pub fn confirm(clusters: &[impl Cluster], findings: &mut [Finding]) -> Confirmed
             }
             batches.push(batch);
         }
-        confirmed.all = held.iter().flat_map(|at| candidates[*at].way()).cloned().collect();
-        if reach == Reach::Tags {
-            confirmed.tags.clone_from(&confirmed.all);
+        let edits = || held.iter().flat_map(|at| candidates[*at].way()).cloned().collect();
+        match reach {
+            Some(Reach::Tags) => confirmed.tags = edits(),
+            Some(Reach::All) => confirmed.all = edits(),
+            None => {}
         }
     }
     let held: FxHashSet<usize> = held.into_iter().collect();
@@ -151,7 +154,7 @@ fn candidates(clusters: &[impl Cluster], findings: &[Finding]) -> Vec<Candidate>
             candidates.push(Candidate {
                 cluster,
                 group,
-                reach: reach(clusters[cluster].state(), group, &edits),
+                reach: Some(reach(clusters[cluster].state(), group, &edits)),
                 edits,
                 findings: Vec::new(),
                 ways: fix.ways.iter().filter_map(patched).collect(),
@@ -160,6 +163,11 @@ fn candidates(clusters: &[impl Cluster], findings: &[Finding]) -> Vec<Candidate>
             candidates.len() - 1
         });
         candidates[at].findings.push((position, Key::of(finding)));
+    }
+    // A note is hidden, and asks for a decision: a pod that is marked safe to evict loses its work or its data.
+    let is_note = |(position, _): &(usize, Key)| findings[*position].severity == Severity::Note;
+    for candidate in &mut candidates {
+        candidate.reach.take_if(|reach| *reach == Reach::All && candidate.findings.iter().all(is_note));
     }
     candidates
 }

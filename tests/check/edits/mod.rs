@@ -248,3 +248,17 @@ fn a_link_stays_a_link_and_its_file_keeps_its_owner_and_mode() {
     assert!(text(&elsewhere, "group").contains(TEAM) && std::path::Path::new(&link).is_symlink());
     assert_eq!(owner(), before);
 }
+
+#[test]
+fn no_flag_marks_a_pod_safe_to_evict_on_the_strength_of_a_note() {
+    let input = format!(
+        "{GROUP}tags: {{label/team: data}}\n---\nkind: Pod\nmetadata:\n  name: job\nspec: {{containers: [{{name: a}}]}}\n"
+    );
+    let folder = Folder::with(&[("in.yaml", &input)]);
+    let fix = first_fix(&folder);
+    assert!(fix["rechecked"] == true && fix["appliedBy"].is_null(), "{fix}");
+    assert_eq!(fixed(&input, "--fix=all"), input);
+    let config = folder.write("fromzero.toml", "[severity]\nblocks-scale-down = \"warning\"\n");
+    folder.run("check", &["--fix=all", "--config", &config]);
+    assert!(text(&folder, "in.yaml").contains("safe-to-evict: \"true\""));
+}
