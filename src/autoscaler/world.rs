@@ -193,8 +193,8 @@ impl World {
     pub fn redefine(&mut self, id: GroupId, change: impl FnOnce(&mut NodeGroup)) {
         let mut definition = NodeGroup::clone(&self.groups[id].definition);
         change(&mut definition);
-        let (missing, unregistered) = (self.groups[id].missing.clone(), self.groups[id].unregistered.clone());
-        self.groups[id] = Group { missing, unregistered, ..self.build_group(definition, self.groups[id].size) };
+        let Group { name, size, missing, unregistered, .. } = self.groups[id].clone();
+        self.groups[id] = Group { name, missing, unregistered, ..self.build_group(definition, size) };
     }
 
     fn build_group(&mut self, mut definition: NodeGroup, size: u32) -> Group {

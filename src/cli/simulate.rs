@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 
 use rayon::slice::ParallelSliceMut;
+use rustc_hash::FxHashMap;
 
 use super::Exit;
 use super::config::Purpose;
@@ -19,7 +20,7 @@ use crate::report::{Context, html, human};
 use crate::settings::scenario::{Moment, Scenario};
 use crate::settings::{descheduler, kubelet};
 use crate::sim::{self, Descheduler, Options};
-use crate::source::{Error, Notice, Result};
+use crate::source::{Error, Notice, Result, Sym};
 
 /// Play scale-up, scheduling and scale-down forward on a virtual clock, until steady
 #[derive(clap::Args)]
@@ -87,6 +88,7 @@ pub fn run(args: Args, out: &mut Output<'_>) -> Result<Exit, Failure> {
     if world.groups.values().is_empty() && world.cluster.node_count() == 0 {
         return Err(Error::new("the input has pods, but no node groups or nodes to run them on").into());
     }
+    context.warnings.extend(name_apart(&mut world));
     let scenario = input.scenario.take().unwrap_or_default();
     let options = options(&args, &scenario, &input, &world, &mut context.warnings)?;
     drop(input);
@@ -113,6 +115,21 @@ pub fn run(args: Args, out: &mut Output<'_>) -> Result<Exit, Failure> {
         tell(&mut run, &assumptions, &args, &scenario, &context, out)?
     };
     Ok(if as_expected { Exit::Answered } else { Exit::Found })
+}
+
+/// Events go by a group's name, which groups of clusters that are read as one may share.
+fn name_apart(world: &mut World) -> Vec<Notice> {
+    let (mut counts, mut warnings) = (FxHashMap::<Sym, u32>::default(), Vec::new());
+    for group in world.groups.values_mut() {
+        let count = counts.entry(group.name).or_default();
+        *count += 1;
+        if *count > 1 {
+            let message = format!("another group is called \"{0}\" too, so this one is \"{0}.{count}\"", group.name);
+            warnings.push(Notice::at(&group.definition.origin, message).help("pick one cluster with --cluster"));
+            group.name = format!("{}.{count}", group.name).into();
+        }
+    }
+    warnings
 }
 
 /// The scheduler and the controllers take objects in the order they were added, which must not be that of the files.

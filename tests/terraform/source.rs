@@ -399,3 +399,12 @@ fn fargate_auto_mode_and_karpenter_may_serve_what_no_group_does() {
         assert_eq!(json!([summary["errors"], summary["servedElsewhere"]]), json!(expected), "{main}");
     }
 }
+
+#[test]
+fn a_simulation_tells_apart_the_groups_of_one_name_in_two_roots() {
+    let root = "resource \"aws_eks_node_group\" \"a\" {\n  cluster_name = \"c\"\n  node_group_name = \"web\"\n  \
+                scaling_config {\n    min_size = 0\n    max_size = 3\n    desired_size = 2\n  }\n}\n";
+    let folder = Folder::with(&[("dev/main.tf", root), ("prod/main.tf", root)]);
+    assert_eq!(column(&folder.json("simulate", &[])["groups"], "name"), json!(["web", "web.2"]));
+    assert!(folder.run("simulate", &[]).out.contains("web.2 2 → 0"));
+}
