@@ -16,19 +16,19 @@ pub struct Network {
 struct Subnet {
     name: Sym,
     is_private: bool,
-    site: Site,
+    location: Location,
 }
 
 /// A zone, or the subnet that would tell it.
 #[derive(Clone)]
-struct Site {
+struct Location {
     zone: Option<Sourced<Sym>>,
     subnet_id: Option<Sym>,
 }
 
 /// Empty where eksctl picks the zones.
 #[derive(Default)]
-pub struct Placement(Vec<Site>);
+pub struct Placement(Vec<Location>);
 
 impl Network {
     pub fn read(config: &Fields<'_>) -> Result<Self> {
@@ -39,8 +39,9 @@ impl Network {
             for name in listed.keys() {
                 let subnet = object(&listed, name)?;
                 let by_name = is_zone(name).then(|| Sourced::new(name.into(), &subnet.origin));
-                let site = Site { zone: written::text(&subnet, "az").or(by_name), subnet_id: subnet.text("id") };
-                subnets.push(Subnet { name: name.into(), is_private: access == "private", site });
+                let location =
+                    Location { zone: written::text(&subnet, "az").or(by_name), subnet_id: subnet.text("id") };
+                subnets.push(Subnet { name: name.into(), is_private: access == "private", location });
             }
         }
         Ok(Self { zones: written::list(config, "availabilityZones")?.unwrap_or_default(), subnets })
@@ -48,7 +49,7 @@ impl Network {
 
     pub fn place(&self, group: &Fields<'_>) -> Result<Placement> {
         let in_zones =
-            |zones: Vec<_>| zones.into_iter().map(|zone| Site { zone: Some(zone), subnet_id: None }).collect();
+            |zones: Vec<_>| zones.into_iter().map(|zone| Location { zone: Some(zone), subnet_id: None }).collect();
         for key in ["availabilityZones", "localZones"].into_iter().filter(|key| group.get(key).is_some()) {
             match written::list(group, key)? {
                 Some(zones) if zones.is_empty() => {}
@@ -62,19 +63,19 @@ impl Network {
         } else if self.subnets.is_empty() {
             in_zones(self.zones.clone())
         } else {
-            self.subnets.iter().filter(|subnet| subnet.is_private == is_private).map(|it| it.site.clone()).collect()
+            self.subnets.iter().filter(|subnet| subnet.is_private == is_private).map(|it| it.location.clone()).collect()
         }))
     }
 
-    fn site_of(&self, name_or_id: Sym) -> Site {
-        let subnet = self.subnets.iter().find(|it| it.name == name_or_id || it.site.subnet_id == Some(name_or_id));
-        subnet.map_or(Site { zone: None, subnet_id: Some(name_or_id) }, |subnet| subnet.site.clone())
+    fn site_of(&self, name_or_id: Sym) -> Location {
+        let subnet = self.subnets.iter().find(|it| it.name == name_or_id || it.location.subnet_id == Some(name_or_id));
+        subnet.map_or(Location { zone: None, subnet_id: Some(name_or_id) }, |subnet| subnet.location.clone())
     }
 }
 
 impl Placement {
     pub fn zones(&self, replies: &Replies<'_>) -> Option<Vec<Sourced<Sym>>> {
-        self.0.iter().map(|site| site.zone.clone().or_else(|| replies.zone_of(site.subnet_id?))).collect()
+        self.0.iter().map(|location| location.zone.clone().or_else(|| replies.zone_of(location.subnet_id?))).collect()
     }
 }
 
