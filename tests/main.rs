@@ -33,5 +33,6 @@ mod schemas;
 mod simulate;
 mod support;
 mod terraform;
+mod unread;
 mod versions;
 mod yaml;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::checkout::{Checkout, faults};
+use super::checkout::{Checkout, faults, languages};
 use super::load::Loader;
 use crate::input::recordings::Recordings;
 use crate::input::{Input, Reader, scenario};
@@ -170,6 +170,7 @@ fn account_for(source: &mut Files, input: &mut Input) {
     for path in source.unread() {
         input.gaps.push(Gap::new(Cause::IgnoredFile, Subject::File(path.display().to_string().into())));
     }
+    input.gaps.extend(languages::gaps(source));
     // Terraform's modules are followed wherever they lie.
     let followed: FxHashSet<PathBuf> = input.group_files.iter().map(|file| tidy(Path::new(&file.name))).collect();
     for (folder, files) in source.hidden_folders() {

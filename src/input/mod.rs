@@ -5,6 +5,7 @@ pub mod clusters;
 pub mod descheduler;
 pub mod groups;
 pub mod kubernetes;
+mod mutations;
 mod operators;
 mod pages;
 mod parts;
@@ -315,6 +316,7 @@ impl Reader {
         self.rest.group_files.extend(groups.further_files.iter().cloned());
         self.rest.gaps.extend(groups.gaps.iter().cloned());
         self.rest.surroundings.extend(groups.surroundings.iter().map(|(_, found)| found.clone()));
+        self.unseen.extend_from_slice(&groups.workloads);
         self.rest.gaps.extend(unseen::gaps(self.unseen, &kubernetes.objects));
         // These come last, so that they are not taken for a chart's rendered manifests.
         let mut of_charts = Collector::following(&kubernetes);

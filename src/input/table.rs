@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::recordings::Sorter;
 use super::{
-    Document, MAX_LIST_DEPTH, descheduler, groups, kubernetes, operators, pages, pasted, recordings, scenario,
-    surroundings, unseen,
+    Document, MAX_LIST_DEPTH, descheduler, groups, kubernetes, mutations, operators, pages, pasted, recordings,
+    scenario, surroundings, unseen,
 };
 use crate::settings::kinds::KnownKind;
 use crate::source::{Doc, Error, Fields, File, Origin, Result, Sym};
@@ -55,6 +55,7 @@ const READERS: &[Row] = &[
         let read = operators::recognise(&it.fields, it.kind, it.kinds, it.namespace)?;
         Ok(take(found, read.map(|read| Document::Resource(Box::new(read)))))
     }),
+    Row::Object(|it, found| Ok(share(found, mutations::read(&it.fields, it.kind).map(Document::gap)))),
     Row::Object(kubernetes_object),
     Row::Object(|it, found| Ok(share(found, groups::read(it.doc, &it.fields)?.map(Document::group)))),
     Row::Object(|it, found| {
@@ -75,6 +76,7 @@ const READERS: &[Row] = &[
         found.extend(charts.into_iter().map(|chart| Document::Chart(Box::new(chart))));
         Ok(Flow::Next)
     }),
+    Row::Object(|it, found| Ok(take(found, groups::unread::read(&it.fields, it.kind).map(Document::gap)))),
     Row::Object(embedded_pods),
     Row::Object(|it, found| {
         Ok(share(found, unseen::read(it.doc, &it.fields, it.kind).map(|read| Document::Unseen(Box::new(read)))))

@@ -70,6 +70,7 @@ const POD_FIELDS: [&str; 5] = ["nodeSelector", "tolerations", "affinity", "topol
 /// The labels by which a chart's pods name their release.
 const RELEASE_LABELS: [&str; 2] = ["app.kubernetes.io/instance", "release"];
 
+#[derive(Clone)]
 pub struct Unseen {
     gap: Gap,
     shown_by: ShownBy,
@@ -77,14 +78,23 @@ pub struct Unseen {
     owners: Vec<(Sym, Sym)>,
 }
 
+impl Unseen {
+    /// A gap that a workload of this name closes.
+    pub fn until_named(gap: Gap, name: Option<Sym>) -> Self {
+        Self { gap, shown_by: name.map_or(ShownBy::Nothing, ShownBy::Workload), owners: Vec::new() }
+    }
+}
+
 /// What in the input would be its pods.
+#[derive(Clone)]
 enum ShownBy {
+    Workload(Sym),
     Release { name: Sym, folder: Option<Sym> },
     Owned { kind: Sym, name: Sym },
     Nothing,
 }
 
-fn group_of(fields: &Fields<'_>) -> &'static str {
+pub(super) fn group_of(fields: &Fields<'_>) -> &'static str {
     fields.text("apiVersion").and_then(|version| version.as_str().split_once('/')).map_or("", |(group, _)| group)
 }
 
@@ -111,7 +121,7 @@ pub fn read(doc: &Doc<'_>, fields: &Fields<'_>, kind: Option<Sym>) -> Option<Uns
     let Some(kind) = kind else {
         let is_values = doc.origin.file().is_some_and(|file| looks_like_values(&file.name));
         let gap = Gap::in_file(&doc.origin, if is_values { Cause::ChartValues } else { Cause::NotUnderstood });
-        return describes_pods(&object).then_some(Unseen { gap, shown_by: ShownBy::Nothing, owners: Vec::new() });
+        return describes_pods(&object).then(|| Unseen::until_named(gap, None));
     };
     let is_in = |table: &[(&str, &[&str])]| {
         table.iter().any(|(known, kinds)| (*known == group || version.is_empty()) && kinds.contains(&&*kind))
@@ -123,6 +133,8 @@ pub fn read(doc: &Doc<'_>, fields: &Fields<'_>, kind: Option<Sym>) -> Option<Uns
         let release = text(&spec["releaseName"]).or_else(|| text(&spec["source"]["helm"]["releaseName"]));
         let folder = text(&spec["path"]).or_else(|| text(&spec["source"]["path"]));
         (Cause::NotRendered, ShownBy::Release { name: release.unwrap_or(name), folder })
+    } else if let ("Rollout", Some(deployment)) = (&*kind, text(&spec["workloadRef"]["name"])) {
+        (Cause::AbsentReferent("Deployment"), ShownBy::Workload(deployment))
     } else if is_in(OPERATORS) || describes_pods(&object) {
         // Where there are several templates, the pods that run say nothing of a template that is at zero.
         let has_one_template = count_key(spec, "containers") <= 1;
@@ -134,6 +146,16 @@ pub fn read(doc: &Doc<'_>, fields: &Fields<'_>, kind: Option<Sym>) -> Option<Uns
     let owners = references.filter_map(|owner| text(&owner["kind"]).zip(text(&owner["name"]))).collect();
     let name = text(&metadata["namespace"]).map_or(name, |namespace| format!("{namespace}/{name}").into());
     Some(Unseen { gap: Gap::at(&fields.origin.key("kind"), cause, Subject::Object { kind, name }), shown_by, owners })
+}
+
+/// For a manifest that no reader has seen.
+pub fn speaks_of_pods(object: &Value) -> bool {
+    let (version, kind) = (object["apiVersion"].as_str().unwrap_or_default(), object["kind"].as_str().map(Sym::new));
+    let group = version.split_once('/').map_or("", |(group, _)| group);
+    let is_in = |(known, kinds): &(&str, &[&str])| *known == group && kind.is_some_and(|kind| kinds.contains(&&*kind));
+    let is_controller = ["apps", "batch"].contains(&group) || kind.is_some_and(|kind| kind == "Pod");
+    !is_irrelevant(group, kind)
+        && (is_controller || describes_pods(object) || INSTALLERS.iter().chain(OPERATORS).any(is_in))
 }
 
 fn describes_pods(value: &Value) -> bool {
@@ -189,6 +211,8 @@ pub fn gaps(unseen: Vec<Unseen>, objects: &Objects) -> Vec<Gap> {
     // What it owns is either shown in turn, or is a gap itself.
     owners.extend(unseen.iter().flat_map(|one| &one.owners));
     let releases = rendered_releases(objects);
+    let bare_pods = objects.pods.iter().filter_map(|pod| pod.class.bare_name);
+    let names: FxHashSet<Sym> = objects.workloads.iter().map(|workload| workload.id.name).chain(bare_pods).collect();
     let file_name = |origin: &Origin| origin.file().map(|file| Sym::new(&file.name));
     let files: FxHashSet<Sym> = objects.workloads.iter().filter_map(|workload| file_name(&workload.origin)).collect();
     let holds_workloads = |folder: Sym| {
@@ -198,6 +222,7 @@ pub fn gaps(unseen: Vec<Unseen>, objects: &Objects) -> Vec<Gap> {
     };
     let is_open = |one: &Unseen| match one.shown_by {
         ShownBy::Release { name, folder } => !releases.contains(&*name) && !folder.is_some_and(holds_workloads),
+        ShownBy::Workload(name) => !names.contains(&name),
         ShownBy::Owned { kind, name } => !owners.contains(&(kind, name)),
         ShownBy::Nothing => true,
     };

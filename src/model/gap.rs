@@ -79,6 +79,12 @@ pub enum Cause {
     OperatorPods,
     /// A workflow runs a template that is in another resource.
     TemplateReference,
+    /// A resource of the Kubernetes provider or the like, or an add-on that is told where to run.
+    TerraformWorkload,
+    /// CloudFormation, Crossplane, Pulumi and the like.
+    UnreadGroups,
+    /// Admission changes the placement of pods by it.
+    Mutation,
 
     PlanStopped,
     /// A root module has a cluster or blocks for groups, and makes no group.
@@ -168,6 +174,7 @@ impl Cause {
             Self::HiddenFolder { has_groups: true }
                 | Self::BrokenFile
                 | Self::TemplateOfGroups
+                | Self::UnreadGroups
                 | Self::PlanStopped
                 | Self::TerraformSource
                 | Self::ModuleSource

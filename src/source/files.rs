@@ -56,6 +56,7 @@ pub struct Files {
     warnings: Vec<Notice>,
     ignored: Vec<PathBuf>,
     hidden: Vec<PathBuf>,
+    other_formats: Vec<PathBuf>,
     /// How many files in folders were plainly not ours.
     pub passed_over: usize,
 }
@@ -89,6 +90,7 @@ impl Files {
         for path in self.walk(folder)? {
             if !self.is_wanted(&path) {
                 self.passed_over += 1;
+                self.other_formats.push(path);
                 continue;
             }
             match self.read_one(&path) {
@@ -165,7 +167,7 @@ impl Files {
         })
     }
 
-    fn has_read(&self, path: &Path) -> bool {
+    pub fn has_read(&self, path: &Path) -> bool {
         path.canonicalize().is_ok_and(|path| self.seen.contains(&path))
     }
 
@@ -176,6 +178,11 @@ impl Files {
     /// The files that an ignore file kept out, and that were not named as well.
     pub fn unread(&self) -> impl Iterator<Item = &PathBuf> {
         self.ignored.iter().filter(|path| !self.has_read(path))
+    }
+
+    /// The files that were passed over for their names.
+    pub fn in_other_formats(&self) -> &[PathBuf] {
+        &self.other_formats
     }
 
     /// Such as a tsconfig.json with comments. A broken file that may be ours is left for its reader to refuse.
@@ -206,7 +213,8 @@ impl Files {
     }
 }
 
-fn glance(path: &Path) -> String {
+/// The beginning of a file, as far as it is text.
+pub fn glance(path: &Path) -> String {
     let mut bytes = Vec::new();
     let read = std::fs::File::open(path).and_then(|file| file.take(GLANCE).read_to_end(&mut bytes));
     // Without its zeros, UTF-16 shows the same words.

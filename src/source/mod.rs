@@ -26,7 +26,7 @@ pub use document::{Doc, Fields};
 pub use error::{Error, Notice, Result, did_you_mean};
 pub use exclude::Exclude;
 pub use file::{File, Saved};
-pub use files::{Files, is_encrypted, read_file};
+pub use files::{Files, glance, is_encrypted, read_file};
 pub use origin::{Origin, Place};
 pub use rendered::{split_by_source, top_level_text};
 pub(crate) use schema::schema_as;

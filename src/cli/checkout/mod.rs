@@ -2,6 +2,7 @@
 
 mod charts;
 pub mod faults;
+pub mod languages;
 mod overlays;
 mod render;
 

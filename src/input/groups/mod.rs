@@ -20,6 +20,7 @@ mod merge;
 mod terraform;
 #[cfg(test)]
 pub mod tests;
+pub mod unread;
 mod user_data;
 mod written;
 
@@ -78,6 +79,8 @@ pub struct Groups {
     pub gaps: Vec<Gap>,
     /// The faults of the HCL files that do not parse and that bear on groups.
     pub broken: Vec<Notice>,
+    /// What Terraform itself puts in the cluster.
+    pub workloads: Vec<super::unseen::Unseen>,
     /// Whether a module in Terraform's source sets up Karpenter.
     pub has_karpenter: bool,
     /// What Terraform's source was evaluated with.
@@ -200,6 +203,7 @@ pub fn assemble(mut parts: Vec<Part>, warnings: &mut Vec<Notice>) -> Result<Grou
         autoscalers: autoscalers(Side::After),
         autoscalers_before: autoscalers(Side::Before),
         releases: terraform.other_releases(),
+        workloads: terraform.workloads(),
         surroundings: terraform.surroundings()?,
         cluster_version: terraform.cluster_version().or_else(|| replies.cluster_version()).or(written_version),
         before: before.transpose()?,

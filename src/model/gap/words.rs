@@ -123,6 +123,21 @@ impl Cause {
                 "it runs a template from another resource, and those pods are not judged with its own settings",
                 "write the template into the workflow, or add the output of: kubectl get pods -A -o json",
             ),
+            Self::TerraformWorkload => words(
+                "terraform-workload",
+                "Terraform puts it in the cluster, and the pods that it may make are not read",
+                "add its manifest, or the output of: kubectl get deployments,statefulsets,daemonsets,cronjobs -A -o json",
+            ),
+            Self::UnreadGroups => words(
+                "unread-groups",
+                "it defines node groups in a form that fromzero does not read",
+                "give the cloud's reply or NodeGroup documents for them, and ignore this entry in fromzero.toml",
+            ),
+            Self::Mutation => words(
+                "mutation",
+                "admission changes where pods may run by it, and they were judged without that",
+                "write the change into the manifests or judge a dump of the pods, and ignore this entry in fromzero.toml",
+            ),
             Self::PlanStopped => words(
                 "plan-stopped",
                 "planning stopped at an error, so groups may be missing",

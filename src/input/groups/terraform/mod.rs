@@ -22,6 +22,7 @@ mod tags;
 #[cfg(test)]
 mod tests;
 mod value;
+mod workloads;
 mod written;
 
 pub use hcl::{Source, speaks_of_groups};
@@ -30,13 +31,15 @@ pub use run::{Run, read_run};
 pub use source::{Evaluated, evaluate};
 
 use self::scope::Scope;
+use self::value::Instance;
 use super::aws;
 use super::aws_cli::Replies;
 use super::chart::Release;
 use crate::input::release::TerraformRelease;
 use crate::input::surroundings::access::Access;
 use crate::input::surroundings::{Providers, Surrounding};
-use crate::model::gap::{Cause, Gap};
+use crate::input::unseen::Unseen;
+use crate::model::gap::{Cause, Gap, Subject};
 use crate::model::group::{ClusterId, NodeGroup, Sourced, Tag};
 use crate::source::{Doc, Notice, Result, Sym};
 
@@ -81,6 +84,19 @@ mod kind {
         ]
         .iter()
         .any(|kinds| kinds.contains(&name))
+            || is_only_listed(name)
+    }
+
+    /// The pools of other clouds and providers.
+    pub fn makes_unread_groups(name: &str) -> bool {
+        const SIGNS: &[&str] =
+            &["node_pool", "nodepool", "node_group", "nodegroup", "k8s_pool", "vpc_worker_pool", "spotinst_ocean"];
+        SIGNS.iter().any(|sign| name.contains(sign)) && !makes_nodes(name) && !name.starts_with("google_compute_")
+    }
+
+    /// All that is made of it is an entry under "Not judged".
+    pub fn is_only_listed(name: &str) -> bool {
+        super::workloads::may_make_pods(name) || makes_unread_groups(name)
     }
 }
 
@@ -150,7 +166,15 @@ impl<'a> Terraform<'a> {
     /// What the plans and states hold or lack that could be a group or a flag.
     pub fn gaps(&self) -> Vec<Gap> {
         let partial = self.runs.iter().filter(|run| run.is_partial);
-        partial.map(|run| Gap::in_file(&run.origin, Cause::PlanStopped)).collect()
+        let mut gaps: Vec<Gap> = partial.map(|run| Gap::in_file(&run.origin, Cause::PlanStopped)).collect();
+        for scope in self.scopes(Side::After) {
+            let is_unread = |one: &&Instance| !one.address.is_data && kind::makes_unread_groups(&one.address.kind);
+            for one in scope.run.instances(Side::After).iter().filter(is_unread) {
+                let subject = Subject::Other(one.address.to_string());
+                gaps.push(Gap::at(&scope.value(one).origin(), Cause::UnreadGroups, subject));
+            }
+        }
+        gaps
     }
 
     fn scopes(&self, side: Side) -> impl Iterator<Item = Scope<'_>> {
@@ -195,6 +219,17 @@ impl<'a> Terraform<'a> {
             for one in scope.of_kind(&[kind::HELM]).filter(|one| !helm::is_autoscaler(one)) {
                 found.push(helm::read_other(one, &scope.value(one)));
             }
+        }
+        found
+    }
+
+    pub fn workloads(&self) -> Vec<Unseen> {
+        let mut found = Vec::new();
+        for scope in self.scopes(Side::After) {
+            let may_matter =
+                |one: &&Instance| one.address.kind == kind::ADDON || workloads::may_make_pods(&one.address.kind);
+            let instances = scope.run.instances(Side::After).iter().filter(may_matter);
+            found.extend(instances.filter_map(|one| workloads::read(one, &scope.value(one))));
         }
         found
     }

@@ -175,6 +175,9 @@ fn instances(evaluator: &Evaluator<'_>, found: &Found, origin: &Origin) -> Vec<I
         }
         instances.push(instance);
     }
+    // However many there are, they may make pods or nodes.
+    let listed = found.uncounted.iter().filter(|(resource, _)| kind::is_only_listed(&resource.kind));
+    instances.extend(listed.filter_map(|(resource, _)| converter.instance(resource, origin)));
     instances
 }
 
