@@ -40,6 +40,8 @@ fn another_language_is_listed_only_where_it_speaks_of_pods_or_groups() {
     let program = "new eks.ManagedNodeGroup(\"a\", {})";
     for (files, expected) in [
         (&[("web.yaml.j2", WEB)][..], json!(["template"])),
+        (&[("Jenkinsfile", WEB)], json!(["template"])),
+        (&[("runner.yaml", "kind: ConfigMap\ndata: {config.toml: '[runners.kubernetes]'}")], json!(["operator-pods"])),
         (&[("web.jsonnet", "{ spec: { containers: [] } }")], json!(["template"])),
         (&[("user-data.tftpl", "#!/bin/bash\necho ${containers}\n")], json!([])),
         (

@@ -114,7 +114,8 @@ pub fn may_hold_workloads(fields: &Fields<'_>, kind: Sym) -> bool {
 /// None for an object that is plainly irrelevant.
 pub fn read(doc: &Doc<'_>, fields: &Fields<'_>, kind: Option<Sym>) -> Option<Unseen> {
     let (version, group) = (fields.text("apiVersion").unwrap_or_default(), group_of(fields));
-    if is_irrelevant(group, kind) {
+    let is_runner = kind.is_some_and(|kind| kind == "ConfigMap") && sets_up_runner(fields);
+    if is_irrelevant(group, kind) && !is_runner {
         return None;
     }
     let object: Value = doc.try_parse().unwrap_or_default();
@@ -135,7 +136,7 @@ pub fn read(doc: &Doc<'_>, fields: &Fields<'_>, kind: Option<Sym>) -> Option<Uns
         (Cause::NotRendered, ShownBy::Release { name: release.unwrap_or(name), folder })
     } else if let ("Rollout", Some(deployment)) = (&*kind, text(&spec["workloadRef"]["name"])) {
         (Cause::AbsentReferent("Deployment"), ShownBy::Workload(deployment))
-    } else if is_in(OPERATORS) || describes_pods(&object) {
+    } else if is_runner || is_in(OPERATORS) || describes_pods(&object) {
         // Where there are several templates, the pods that run say nothing of a template that is at zero.
         let has_one_template = count_key(spec, "containers") <= 1;
         (Cause::OperatorPods, if has_one_template { ShownBy::Owned { kind, name } } else { ShownBy::Nothing })
@@ -146,6 +147,11 @@ pub fn read(doc: &Doc<'_>, fields: &Fields<'_>, kind: Option<Sym>) -> Option<Uns
     let owners = references.filter_map(|owner| text(&owner["kind"]).zip(text(&owner["name"]))).collect();
     let name = text(&metadata["namespace"]).map_or(name, |namespace| format!("{namespace}/{name}").into());
     Some(Unseen { gap: Gap::at(&fields.origin.key("kind"), cause, Subject::Object { kind, name }), shown_by, owners })
+}
+
+/// GitLab's runner makes a pod for each job, as its `config.toml` says.
+fn sets_up_runner(config_map: &Fields<'_>) -> bool {
+    config_map.parse::<Value>("data").is_ok_and(|data| data.to_string().contains("[runners.kubernetes"))
 }
 
 /// For a manifest that no reader has seen.

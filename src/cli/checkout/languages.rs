@@ -10,7 +10,7 @@ use crate::source::{Files, glance};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Language {
-    /// A manifest with directives in it.
+    /// A manifest with directives in it, or inside a pipeline.
     Template,
     Configuration,
     Bicep,
@@ -20,7 +20,11 @@ enum Language {
 
 impl Language {
     fn of(path: &Path) -> Option<Self> {
+        if path.file_name()?.to_str()?.starts_with("Jenkinsfile") {
+            return Some(Self::Template);
+        }
         match path.extension()?.to_str()? {
+            "in" | "envsubst" | "groovy" => Some(Self::Template),
             "j2" | "jinja" | "jinja2" | "tpl" | "tftpl" | "tmpl" | "gotmpl" | "template" | "erb" => {
                 Some(Self::Template)
             }
