@@ -91,17 +91,40 @@ impl File {
     pub fn column_of(&self, offset: usize) -> usize {
         let (bytes, offset) = (self.text.as_bytes(), self.text.floor_char_boundary(offset));
         let characters = |bytes: &[u8]| bytes.iter().filter(|byte| **byte & 0xc0 != 0x80).count();
-        let near = offset.saturating_sub(LINE_BLOCK);
-        if let Some(at) = memchr::memrchr(b'\n', &bytes[near..offset]) {
-            return characters(&bytes[near + at + 1..offset]) + 1;
+        let start = self.line_start(offset);
+        if offset - start <= LINE_BLOCK {
+            return characters(&bytes[start..offset]) + 1;
         }
-        // A Terraform plan is one line, which must not be read again for each finding.
-        let breaks = self.line_of(offset) - 1;
-        let lines = self.lines_before_block.get().map_or(&[][..], Vec::as_slice);
-        let block_end = (lines.partition_point(|before| *before < breaks) * LINE_BLOCK).min(offset);
-        let start = memchr::memrchr(b'\n', &bytes[..block_end]).map_or(0, |at| at + 1);
         let before = |offset| self.count_before(offset, &self.characters_before_block, characters);
         before(offset) - before(start) + 1
+    }
+
+    /// A Terraform plan is one line, which must not be read again for each finding. Nor is it by `line_end`.
+    pub(super) fn line_start(&self, offset: usize) -> usize {
+        let (bytes, near) = (self.text.as_bytes(), offset.saturating_sub(LINE_BLOCK));
+        if let Some(at) = memchr::memrchr(b'\n', &bytes[near..offset]) {
+            return near + at + 1;
+        }
+        let block_end = (self.blocks_with_fewer_breaks(self.line_of(offset) - 1) * LINE_BLOCK).min(offset);
+        memchr::memrchr(b'\n', &bytes[..block_end]).map_or(0, |at| at + 1)
+    }
+
+    /// Before the line break.
+    pub(super) fn line_end(&self, offset: usize) -> usize {
+        let bytes = self.text.as_bytes();
+        let near = &bytes[offset..bytes.len().min(offset + LINE_BLOCK)];
+        if let Some(length) = memchr::memchr2(b'\r', b'\n', near) {
+            return offset + length;
+        }
+        let block_start = (self.blocks_with_fewer_breaks(self.line_of(offset)) - 1) * LINE_BLOCK;
+        let from = block_start.clamp(offset, bytes.len());
+        memchr::memchr(b'\n', &bytes[from..])
+            .map_or(bytes.len(), |at| from + at - usize::from(bytes[from + at - 1] == b'\r'))
+    }
+
+    /// How many blocks start after fewer line breaks than this. `line_of` has counted them.
+    fn blocks_with_fewer_breaks(&self, breaks: usize) -> usize {
+        self.lines_before_block.get().map_or(0, |counts| counts.partition_point(|before| *before < breaks))
     }
 
     /// `table` keeps the count up to the start of each block.
@@ -177,5 +200,19 @@ mod tests {
     fn utf16_is_decoded() {
         let bytes = [0xff, 0xfe].into_iter().chain("a: é".encode_utf16().flat_map(u16::to_le_bytes)).collect();
         assert_eq!(File::from_bytes("f".into(), bytes).unwrap().text, "a: é");
+    }
+
+    #[test]
+    fn a_line_is_found_whatever_its_length() {
+        let mut rng = fastrand::Rng::with_seed(18);
+        for _ in 0..20 {
+            let mut line = || "x".repeat(rng.choice([0, 7, LINE_BLOCK - 1, LINE_BLOCK, 3 * LINE_BLOCK + 5]).unwrap());
+            let text = [line(), "\n".into(), line(), "\r\n".into(), line(), "\n".into(), line()].concat();
+            let file = File::new("a", text.clone());
+            for at in (0..200).map(|_| rng.usize(..=text.len())).chain([0, text.len()]) {
+                assert_eq!(file.line_start(at), text[..at].rfind('\n').map_or(0, |at| at + 1));
+                assert_eq!(file.line_end(at), text[at..].find(['\r', '\n']).map_or(text.len(), |length| at + length));
+            }
+        }
     }
 }

@@ -3,7 +3,7 @@
 
 use super::outline::{Kind, Language};
 use super::patch::{Patch, gather};
-use super::splice::{Splice, line_end, line_start};
+use super::splice::Splice;
 use super::spot::Edit;
 use super::value::{self, Style};
 use crate::source::credentials;
@@ -36,7 +36,7 @@ impl Patch {
             let is_whole_lines = self.is_whole_lines(first);
             if let Some(heading) = first.heading.filter(|heading| !headings.contains(heading)) {
                 headings.push(heading);
-                let (start, end) = (line_start(text, heading), line_end(text, heading));
+                let (start, end) = (self.file.line_start(heading), self.file.line_end(heading));
                 if (end < range.start || is_whole_lines) && is_quotable(&text[start..end]) {
                     lines.push((' ', without_comment(&text[start..end]).to_owned()));
                 }
@@ -49,8 +49,9 @@ impl Patch {
             } else if is_whole_lines {
                 old = old.lines().map(without_comment).collect::<Vec<_>>().join("\n");
             } else {
-                let before = &text[line_start(text, range.start)..range.start];
-                let after = without_comment(&text[range.end..line_end(text, range.end)]);
+                let before = &text[self.file.line_start(range.start)..range.start];
+                let reach = text.floor_char_boundary(range.end + 2 * LONGEST_QUOTE);
+                let after = without_comment(&text[range.end..self.file.line_end(range.end).min(reach)]);
                 let indent = &before[..before.len() - before.trim_start().len()];
                 let has_nothing_old = old.is_empty() && !is_quotable(before);
                 let before = if is_quotable(before) { before.to_owned() } else { format!("{indent}…") };

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::outline::{Kind, Language, Layout, Outline};
 use super::spot::{Action, Spot};
 use super::value::{self, Style, Value};
-use crate::source::Sym;
+use crate::source::{File, Sym};
 
 #[derive(Clone)]
 pub struct Splice {
@@ -58,8 +58,14 @@ impl Changes {
 
 /// None where the text is laid out in a way that we cannot add to or cut from.
 pub(super) fn of(spot: &Spot, changes: &Changes) -> Option<Vec<Splice>> {
-    let mut splicer =
-        Splicer { text: &spot.file.text, outline: &spot.outline, at: spot.at, heading: None, splices: Vec::new() };
+    let mut splicer = Splicer {
+        file: &spot.file,
+        text: &spot.file.text,
+        outline: &spot.outline,
+        at: spot.at,
+        heading: None,
+        splices: Vec::new(),
+    };
     splicer.heading = spot.node().parent.and_then(|parent| splicer.heading_of(parent));
     if let Some(key) = changes.new_key {
         splicer.put(spot.node().key.as_ref()?.span.clone(), &value::written_key(&key, spot.outline.language));
@@ -76,16 +82,8 @@ pub(super) fn of(spot: &Spot, changes: &Changes) -> Option<Vec<Splice>> {
     Some(splicer.splices)
 }
 
-pub(super) fn line_start(text: &str, at: usize) -> usize {
-    text[..at].rfind('\n').map_or(0, |at| at + 1)
-}
-
-/// Before the line break.
-pub(super) fn line_end(text: &str, at: usize) -> usize {
-    text[at..].find(['\r', '\n']).map_or(text.len(), |length| at + length)
-}
-
 struct Splicer<'a> {
+    file: &'a File,
     text: &'a str,
     outline: &'a Outline,
     at: usize,
@@ -96,8 +94,10 @@ struct Splicer<'a> {
 impl Splicer<'_> {
     /// Line breaks are written as on the line that is changed, or on the last that has one.
     fn put(&mut self, range: Range<usize>, text: &str) {
-        let next = self.text[range.start..].find('\n').map(|length| range.start + length);
-        let is_crlf = next.or_else(|| self.text.rfind('\n')).is_some_and(|at| self.text[..at].ends_with('\r'));
+        let is_crlf = match &self.text[self.file.line_end(range.start)..] {
+            "" => self.text[..self.file.line_start(range.start)].ends_with("\r\n"),
+            rest => rest.starts_with("\r\n"),
+        };
         let text = if is_crlf { text.replace('\n', "\r\n") } else { text.to_owned() };
         self.splices.push(Splice { range, text, heading: self.heading, is_in_text: false });
     }
@@ -108,18 +108,18 @@ impl Splicer<'_> {
     }
 
     fn starts_line(&self, at: usize) -> bool {
-        self.text[line_start(self.text, at)..at].trim().is_empty()
+        self.text[self.file.line_start(at)..at].trim().is_empty()
     }
 
     /// The blanks that reach this far on a line of their own.
     fn indent(&self, at: usize) -> String {
-        self.text[line_start(self.text, at)..at].chars().map(|c| if c == '\t' { c } else { ' ' }).collect()
+        self.text[self.file.line_start(at)..at].chars().map(|c| if c == '\t' { c } else { ' ' }).collect()
     }
 
     /// Whether nothing but a comma and a comment shares its lines.
     fn is_alone(&self, at: usize) -> bool {
         let entry = self.outline.entry(at);
-        let rest = self.text[entry.end..line_end(self.text, entry.end)].trim_start_matches([' ', '\t', ',']);
+        let rest = self.text[entry.end..self.file.line_end(entry.end)].trim_start_matches([' ', '\t', ',']);
         self.starts_line(entry.start) && (rest.is_empty() || rest.starts_with('#') || rest.starts_with("//"))
     }
 
@@ -142,7 +142,11 @@ impl Splicer<'_> {
                 let text = value::entry("k".into(), value, around);
                 self.put(key.span.end..entry.end, &value::indented(text.strip_prefix('k')?, &self.indent(entry.start)));
             }
-            Some(_) => self.put(node.span.clone(), &value::indented(&value.written(around), &self.indent(entry.start))),
+            Some(_) => {
+                let text = value.written(around);
+                let indent = if text.contains('\n') { self.indent(entry.start) } else { String::new() };
+                self.put(node.span.clone(), &value::indented(&text, &indent));
+            }
             None => self.put(node.span.clone(), &value.written(Style::Inline(self.outline.language))),
         }
         Some(())
@@ -221,7 +225,7 @@ impl Splicer<'_> {
             let header = changes.inserted.get(index).filter(|(_, value)| matches!(value, Value::Block(_)));
             let is_alike = |at: &&usize| header.is_some_and(|(header, _)| is_same_block(outline, **at, header));
             let above = kept.iter().rev().find(is_alike).copied().unwrap_or(last);
-            let end = line_end(self.text, outline.entry(above).end);
+            let end = self.file.line_end(outline.entry(above).end);
             let is_long = entry.contains('\n');
             let gap = if is_body && (is_long || was_long) { "\n" } else { "" };
             self.put(end..end, &format!("{gap}\n{indent}{}", value::indented(entry, &indent)));
@@ -256,12 +260,12 @@ impl Splicer<'_> {
         if !self.is_alone(at) {
             return None;
         }
-        let mut above = &self.text[..line_start(self.text, entry.start).checked_sub(1)?];
+        let mut above = &self.text[..self.file.line_start(entry.start).checked_sub(1)?];
         above = above.strip_suffix('\r').unwrap_or(above);
         if self.outline.nodes[at].kind == Kind::Body {
             above = above.strip_suffix("\r\n").or(above.strip_suffix('\n')).unwrap_or(above);
         }
-        self.put(above.len()..line_end(self.text, entry.end), "");
+        self.put(above.len()..self.file.line_end(entry.end), "");
         Some(())
     }
 }
