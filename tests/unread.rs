@@ -43,7 +43,8 @@ fn another_language_is_listed_only_where_it_speaks_of_pods_or_groups() {
         (&[("Jenkinsfile", WEB)], json!(["template"])),
         (&[("runner.yaml", "kind: ConfigMap\ndata: {config.toml: '[runners.kubernetes]'}")], json!(["operator-pods"])),
         (&[("web.jsonnet", "{ spec: { containers: [] } }")], json!(["template"])),
-        (&[("user-data.tftpl", "#!/bin/bash\necho ${containers}\n")], json!([])),
+        (&[("cluster.yaml.tpl", "kind: ClusterConfig\n")], json!(["template"])),
+        (&[("user-data.tftpl", "kind: NodeConfig\n# /var/log/containers of ${NodeGroupName}\n")], json!([])),
         (
             &[("aks.bicep", "resource a 'Microsoft.ContainerService/managedClusters@2024-01-01' = {}")],
             json!(["unread-groups"]),

@@ -22,7 +22,7 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("the pattern is valid")
 });
 
-pub(super) const GROUP_SIGNS: [&str; 6] =
+const GROUP_SIGNS: [&str; 6] =
     ["eksctl.io/", "InstanceGroup", "MachineDeployment", "MachinePool", "NodeGroup", "AutoScalingGroup"];
 
 /// The file's entry in the ledger. Its cause is `BrokenFile` unless there is a sign that it is not meant to be read.

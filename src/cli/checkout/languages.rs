@@ -4,9 +4,12 @@ use std::path::Path;
 
 use rustc_hash::FxHashMap;
 
-use super::faults::GROUP_SIGNS;
 use crate::model::gap::{Cause, Gap, Subject};
 use crate::source::{Files, glance};
+
+/// User data has a `kind` too, and may speak of its group in other ways.
+const GROUP_KINDS: &[&str] =
+    &["kind: ClusterConfig", "kind: InstanceGroup", "kind: MachineDeployment", "kind: MachinePool", "kind: NodeGroup"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Language {
@@ -39,8 +42,8 @@ impl Language {
         let has = |signs: &[&str]| signs.iter().any(|sign| text.contains(sign));
         match self {
             Self::Template if !has(&["kind:", "\"kind\""]) => None,
-            Self::Template if has(&GROUP_SIGNS) => Some(Cause::TemplateOfGroups),
-            Self::Template => has(&["containers", "nodeSelector"]).then_some(Cause::Template),
+            Self::Template if has(GROUP_KINDS) => Some(Cause::TemplateOfGroups),
+            Self::Template => has(&["containers:", "\"containers\"", "nodeSelector"]).then_some(Cause::Template),
             Self::Bicep => has(&["Microsoft.ContainerService/managedClusters"]).then_some(Cause::UnreadGroups),
             Self::Program if has(&["NodeGroup", "Nodegroup", "nodegroup", "NodePool", "AgentPool"]) => {
                 Some(Cause::UnreadGroups)
