@@ -193,7 +193,8 @@ impl World {
     pub fn redefine(&mut self, id: GroupId, change: impl FnOnce(&mut NodeGroup)) {
         let mut definition = NodeGroup::clone(&self.groups[id].definition);
         change(&mut definition);
-        let Group { name, size, missing, unregistered, .. } = self.groups[id].clone();
+        let old = &self.groups[id];
+        let (name, size, missing, unregistered) = (old.name, old.size, old.missing.clone(), old.unregistered.clone());
         self.groups[id] = Group { name, missing, unregistered, ..self.build_group(definition, size) };
     }
 

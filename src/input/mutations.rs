@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::unseen::group_of;
-use crate::model::gap::{Cause, Gap, Subject};
+use super::unseen::{gap_on, group_of};
+use crate::model::gap::{Cause, Gap};
 use crate::source::{Fields, Sym};
 
 /// On a Namespace, each adds to all of its pods.
@@ -17,7 +17,6 @@ const PLACEMENT: &[&str] = &["nodeSelector", "tolerations", "affinity", "topolog
 
 pub fn read(fields: &Fields<'_>, kind: Option<Sym>) -> Option<Gap> {
     let (kind, part) = (kind?, |key: &str| fields.parse::<Value>(key).unwrap_or_default());
-    let places_pods = |change: &Value| PLACEMENT.iter().any(|field| change.to_string().contains(field));
     let changes_pods = match (group_of(fields), kind.as_str()) {
         ("", "Namespace") => {
             let annotations = &part("metadata")["annotations"];
@@ -28,9 +27,10 @@ pub fn read(fields: &Fields<'_>, kind: Option<Sym>) -> Option<Gap> {
         ("mutations.gatekeeper.sh", _) => places_pods(&part("spec")["location"]),
         _ => false,
     };
-    if !changes_pods {
-        return None;
-    }
-    let name = part("metadata")["name"].as_str().map(Sym::new).unwrap_or_default();
-    Some(Gap::at(&fields.origin.key("kind"), Cause::Mutation, Subject::Object { kind, name }))
+    changes_pods.then(|| gap_on(fields, kind, Cause::Mutation))
+}
+
+fn places_pods(change: &Value) -> bool {
+    let text = change.to_string();
+    PLACEMENT.iter().any(|field| text.contains(field))
 }

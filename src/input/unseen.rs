@@ -5,6 +5,7 @@ use std::path::Path;
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 
+use super::kubernetes;
 use super::release::looks_like_values;
 use crate::model::gap::{Cause, Gap, Subject};
 use crate::model::objects::Objects;
@@ -95,7 +96,13 @@ enum ShownBy {
 }
 
 pub(super) fn group_of(fields: &Fields<'_>) -> &'static str {
-    fields.text("apiVersion").and_then(|version| version.as_str().split_once('/')).map_or("", |(group, _)| group)
+    kubernetes::group_of(fields.text("apiVersion").unwrap_or_default().as_str())
+}
+
+/// About an object that is named without its namespace.
+pub(super) fn gap_on(fields: &Fields<'_>, kind: Sym, cause: Cause) -> Gap {
+    let name = fields.descend("metadata.name").and_then(|name| name.try_parse()).unwrap_or_default();
+    Gap::at(&fields.origin.key("kind"), cause, Subject::Object { kind, name })
 }
 
 fn is_irrelevant(group: &str, kind: Option<Sym>) -> bool {
@@ -157,7 +164,7 @@ fn sets_up_runner(config_map: &Fields<'_>) -> bool {
 /// For a manifest that no reader has seen.
 pub fn speaks_of_pods(object: &Value) -> bool {
     let (version, kind) = (object["apiVersion"].as_str().unwrap_or_default(), object["kind"].as_str().map(Sym::new));
-    let group = version.split_once('/').map_or("", |(group, _)| group);
+    let group = kubernetes::group_of(version);
     let is_in = |(known, kinds): &(&str, &[&str])| *known == group && kind.is_some_and(|kind| kinds.contains(&&*kind));
     let is_controller = ["apps", "batch"].contains(&group) || kind.is_some_and(|kind| kind == "Pod");
     !is_irrelevant(group, kind)

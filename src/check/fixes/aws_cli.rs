@@ -1,13 +1,13 @@
 //! `aws` commands.
 
 use super::quote::{json, shell};
-use super::{Plan, Steps, Syntax, asg_name};
+use super::{Plan, Steps, Syntax, name_in_cloud};
 use crate::model::group::NodeGroup;
 use crate::source::Sym;
 
 pub(super) fn steps(group: &NodeGroup, plan: &Plan) -> Steps {
     let is_unnamed = group.known_cloud_name().is_none();
-    let asg = asg_name(group);
+    let asg = name_in_cloud(group);
     let (mut lines, mut words) = (Vec::new(), Vec::new());
     for (command, tags) in [
         ("delete-tags", plan.remove.iter().map(|key| tag(asg, *key, None)).collect::<Vec<_>>()),

@@ -8,13 +8,14 @@ mod source;
 mod terraform;
 mod yaml;
 
+pub(super) use self::plan::name_in_cloud;
 use self::plan::{Plan, Steps, source_line};
 pub(super) use self::source::{budget, companions, pod};
 use super::edit::GroupEdit;
 use super::fix::{Fix, Syntax};
 use crate::model::group::{Format, NodeGroup, Provider};
 use crate::settings::version::{Change, Version};
-use crate::source::{Sym, quote};
+use crate::source::quote;
 
 /// A way to write a group's tags.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,11 +29,6 @@ pub enum Dialect {
     AzCli,
     /// Our own `kind: NodeGroup`.
     Document,
-}
-
-/// A prefix or an address would pass for the name, so an unknown one is a plain stand-in.
-pub(super) fn asg_name(group: &NodeGroup) -> &'static str {
-    group.known_cloud_name().map_or("ASG-NAME", Sym::as_str)
 }
 
 pub(super) fn group(group: &NodeGroup, edits: &[GroupEdit], version: Version) -> Fix {

@@ -58,6 +58,11 @@ impl Plan {
     }
 }
 
+/// A prefix or an address would pass for the name, so an unknown one is a plain stand-in.
+pub(in crate::check) fn name_in_cloud(group: &NodeGroup) -> &'static str {
+    group.known_cloud_name().map_or("ASG-NAME", Sym::as_str)
+}
+
 /// None in a reply, a plan or a state, which nobody edits.
 pub(super) fn source_line(origin: &Origin) -> Option<String> {
     let is_printed = origin.file()?.text.trim_start().starts_with(['{', '[']);

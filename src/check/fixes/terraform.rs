@@ -143,7 +143,7 @@ pub(super) fn asg_name(group: &NodeGroup, module: Option<Module>) -> String {
             Some(address) if group.format == Format::TerraformNodeGroup => {
                 format!("{}.{OF_RESOURCE}", local(&address, "aws_eks_node_group."))
             }
-            _ => hcl(super::asg_name(group)),
+            _ => hcl(super::name_in_cloud(group)),
         };
     };
     let index = key.map(|key| format!("[{}]", hcl(&key))).unwrap_or_default();

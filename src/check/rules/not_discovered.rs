@@ -65,7 +65,7 @@ fn check(judge: &Judge, group: &GroupNodes) -> Option<Finding> {
                 "start the autoscaler with --nodes={}:{}:{}",
                 definition.min,
                 definition.max,
-                fixes::asg_name(definition)
+                fixes::name_in_cloud(definition)
             ))
             .costing(shared::COST_OF_DISCOVERY),
         false => shared::with_tag_fix(finding, judge, group, edits),

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::input::unseen::group_of;
-use crate::model::gap::{Cause, Gap, Subject};
+use crate::input::unseen::{gap_on, group_of};
+use crate::model::gap::{Cause, Gap};
 use crate::source::{Fields, Sym};
 
 /// The ends of API groups, each with its kinds that make a cloud's node groups.
@@ -23,11 +23,9 @@ pub fn read(fields: &Fields<'_>, kind: Option<Sym>) -> Option<Gap> {
         let has_groups = has_aws_groups(&part("Resources")) || has_aks(&part("resources"));
         return has_groups.then(|| Gap::in_file(&fields.origin, Cause::UnreadGroups));
     };
-    if !GROUP_MAKERS.iter().any(|(end, kinds)| group_of(fields).ends_with(end) && kinds.contains(&&*kind)) {
-        return None;
-    }
-    let name = part("metadata")["name"].as_str().map(Sym::new).unwrap_or_default();
-    Some(Gap::at(&fields.origin.key("kind"), Cause::UnreadGroups, Subject::Object { kind, name }))
+    let group = group_of(fields);
+    let makes_groups = GROUP_MAKERS.iter().any(|(end, kinds)| group.ends_with(end) && kinds.contains(&&*kind));
+    makes_groups.then(|| gap_on(fields, kind, Cause::UnreadGroups))
 }
 
 /// Among the resources of a CloudFormation template.

@@ -226,10 +226,7 @@ impl<'a> Terraform<'a> {
     pub fn workloads(&self) -> Vec<Unseen> {
         let mut found = Vec::new();
         for scope in self.scopes(Side::After) {
-            let may_matter =
-                |one: &&Instance| one.address.kind == kind::ADDON || workloads::may_make_pods(&one.address.kind);
-            let instances = scope.run.instances(Side::After).iter().filter(may_matter);
-            found.extend(instances.filter_map(|one| workloads::read(one, &scope.value(one))));
+            found.extend(scope.run.instances(Side::After).iter().filter_map(|one| workloads::read(&scope, one)));
         }
         found
     }

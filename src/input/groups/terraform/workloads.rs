@@ -3,6 +3,7 @@
 use serde_json::Value as Json;
 
 use super::kind;
+use super::scope::Scope;
 use super::value::{Instance, Value};
 use super::written::Partial;
 use crate::input::release::parse_embedded;
@@ -24,9 +25,13 @@ pub fn may_make_pods(kind: &str) -> bool {
 }
 
 /// None for a resource that plainly makes no pod.
-pub fn read(instance: &Instance, resource: &Value<'_>) -> Option<Unseen> {
+pub fn read<'a>(scope: &Scope<'a>, instance: &'a Instance) -> Option<Unseen> {
+    let is_addon = instance.address.kind == kind::ADDON;
+    if instance.address.is_data || !(is_addon || may_make_pods(&instance.address.kind)) {
+        return None;
+    }
+    let resource = scope.value(instance);
     let name = match MANIFESTS.iter().find(|(known, _)| instance.address.kind == *known) {
-        _ if instance.address.is_data => return None,
         Some((_, argument)) => {
             let manifest = document(&resource.get(argument));
             if manifest["kind"].is_string() && !speaks_of_pods(&manifest) {
@@ -34,7 +39,7 @@ pub fn read(instance: &Instance, resource: &Value<'_>) -> Option<Unseen> {
             }
             manifest["metadata"]["name"].as_str().map(Sym::new)
         }
-        None if instance.address.kind == kind::ADDON => {
+        None if is_addon => {
             let settings = resource.get("configuration_values");
             let text = settings.raw().or_else(|| Some(&settings.partial()?.shown))?;
             if !["nodeSelector", "nodeAffinity"].iter().any(|field| text.contains(field)) {
@@ -42,8 +47,7 @@ pub fn read(instance: &Instance, resource: &Value<'_>) -> Option<Unseen> {
             }
             resource.get("addon_name").text()
         }
-        None if may_make_pods(&instance.address.kind) => resource.block("metadata").get("name").text(),
-        None => return None,
+        None => resource.block("metadata").get("name").text(),
     };
     let gap = Gap::at(&resource.origin(), Cause::TerraformWorkload, Subject::Other(instance.address.to_string()));
     Some(Unseen::until_named(gap, name))
