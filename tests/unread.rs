@@ -105,3 +105,18 @@ fn a_rollout_needs_the_deployment_that_it_refers_to() {
     assert_eq!(causes(&[("a.yaml", rollout)]), json!(["absent-referent"]));
     assert_eq!(causes(&[("a.yaml", rollout), ("web.yaml", WEB)]), json!([]));
 }
+
+#[test]
+fn a_module_of_add_ons_a_stack_and_a_vertical_minimum_are_listed() {
+    let module = |source: &str| causes(&[("main.tf", &format!("module \"a\" {{\n  source = \"{source}\"\n}}\n"))]);
+    assert_eq!(module("aws-ia/eks-blueprints-addons/aws"), json!(["module-source"]));
+    assert_eq!(module("example/addon-irsa/aws"), json!([]));
+    let stack = |unit: &str| causes(&[("terragrunt.stack.hcl", &format!("unit \"a\" {{\n  path = \"{unit}\"\n}}\n"))]);
+    assert_eq!([stack("eks"), stack("bucket")], [json!(["unit-source"]), json!([])]);
+    let vertical = |mode: &str| {
+        let policy = "resourcePolicy: {containerPolicies: [{minAllowed: {cpu: 8}}]}";
+        let head = "apiVersion: autoscaling.k8s.io/v1\nkind: VerticalPodAutoscaler";
+        causes(&[("a.yaml", &format!("{head}\nspec: {{updatePolicy: {{updateMode: {mode}}}, {policy}}}"))])
+    };
+    assert_eq!(["Auto", "'Off'", "Off"].map(vertical), [json!(["mutation"]), json!([]), json!([])]);
+}

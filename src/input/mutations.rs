@@ -25,6 +25,15 @@ pub fn read(fields: &Fields<'_>, kind: Option<Sym>) -> Option<Gap> {
         ("kyverno.io", _) => part("spec")["rules"].as_array()?.iter().any(|rule| places_pods(&rule["mutate"])),
         ("policies.kyverno.io" | "admissionregistration.k8s.io", _) => places_pods(&part("spec")["mutations"]),
         ("mutations.gatekeeper.sh", _) => places_pods(&part("spec")["location"]),
+        ("autoscaling.k8s.io", "VerticalPodAutoscaler") => {
+            let spec = part("spec");
+            let has_minimum = |policy: &Value| policy["minAllowed"].is_object();
+            // YAML reads an unquoted Off as false.
+            let mode = &spec["updatePolicy"]["updateMode"];
+            *mode != "Off"
+                && *mode != false
+                && spec["resourcePolicy"]["containerPolicies"].as_array()?.iter().any(has_minimum)
+        }
         _ => false,
     };
     changes_pods.then(|| gap_on(fields, kind, Cause::Mutation))

@@ -90,6 +90,8 @@ pub enum Cause {
     /// A root module has a cluster or blocks for groups, and makes no group.
     TerraformSource,
     ModuleSource,
+    /// The same, for a module that could install charts or add-ons.
+    ModuleOfWorkloads,
     UnitSource,
     /// A block of a Terragrunt unit, by its type.
     UnitBlock(&'static str),

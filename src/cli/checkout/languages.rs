@@ -17,12 +17,16 @@ enum Language {
     Template,
     Configuration,
     Bicep,
+    TerragruntStack,
     /// A general one, which counts only in a project of Pulumi or a CDK.
     Program,
 }
 
 impl Language {
     fn of(path: &Path) -> Option<Self> {
+        if path.ends_with("terragrunt.stack.hcl") {
+            return Some(Self::TerragruntStack);
+        }
         if path.file_name()?.to_str()?.starts_with("Jenkinsfile") {
             return Some(Self::Template);
         }
@@ -44,6 +48,7 @@ impl Language {
             Self::Template if !has(&["kind:", "\"kind\""]) => None,
             Self::Template if has(GROUP_KINDS) => Some(Cause::TemplateOfGroups),
             Self::Template => has(&["containers:", "\"containers\"", "nodeSelector"]).then_some(Cause::Template),
+            Self::TerragruntStack => has(&["eks", "gke", "aks", "k8s", "node"]).then_some(Cause::UnitSource),
             Self::Bicep => has(&["Microsoft.ContainerService/managedClusters"]).then_some(Cause::UnreadGroups),
             Self::Program if has(&["NodeGroup", "Nodegroup", "nodegroup", "NodePool", "AgentPool"]) => {
                 Some(Cause::UnreadGroups)

@@ -153,6 +153,11 @@ impl Cause {
                 "it could make node groups, and its source is not here",
                 "run: terraform init -backend=false",
             ),
+            Self::ModuleOfWorkloads => words(
+                "module-source",
+                "it could install workloads, and its source is not here",
+                "run: terraform init -backend=false",
+            ),
             Self::UnitSource => words(
                 "unit-source",
                 "it could make node groups, and its module's source is not here",

@@ -151,6 +151,14 @@ pub fn could_hold_groups(source: &str, arguments: &[Sym]) -> bool {
             && (address.is_match(&source) || arguments.iter().any(|it| argument.is_match(it))))
 }
 
+/// The same, for one that might put workloads in the cluster.
+pub fn could_install_workloads(source: &str, arguments: &[Sym]) -> bool {
+    let source = source.split('?').next().unwrap_or_default().to_lowercase();
+    let says = |words: &[&str]| words.iter().any(|word| own_name(&source).contains(word));
+    let is_about_pods = |name: &Sym| ["chart", "helm_config", "node_selector", "tolerations"].contains(&name.as_str());
+    arguments.iter().any(is_about_pods) || (says(&["addon", "add-on", "helm"]) && !says(&["iam", "irsa", "role"]))
+}
+
 /// The part of an address that says what the module is for: not its host, its owner or its provider.
 fn own_name(source: &str) -> &str {
     let is_general =

@@ -8,7 +8,7 @@ use super::super::value::Instance;
 use super::super::{Run, kind};
 use super::host::{Checkout, is_local};
 use super::instances::Converter;
-use super::published::{Description, could_hold_groups};
+use super::published::{Description, could_hold_groups, could_install_workloads};
 use super::tree::Tree;
 use super::unit::Extras;
 use super::{terragrunt, variables};
@@ -106,10 +106,11 @@ pub fn evaluate(tree: &Tree, folder: &Path, inputs: &Inputs<'_>) -> Result<Root>
     let has_groups = found.resources.iter().any(|it| makes_nodes(it));
     let should_have = found.resources.iter().any(|it| it.kind == kind::CLUSTER)
         || found.unmade.iter().any(|of| kind::makes_nodes(of));
-    if should_have && !has_groups && root.gaps.is_empty() {
+    let hides_groups = |gaps: &[Gap]| gaps.iter().any(|gap| gap.cause.may_hide_groups());
+    if should_have && !has_groups && !hides_groups(&root.gaps) {
         root.gaps.push(Gap::at(&origin, Cause::TerraformSource, Subject::Other(format!("root module {name}"))));
     }
-    root.bears_on_groups = has_groups || !root.gaps.is_empty();
+    root.bears_on_groups = has_groups || hides_groups(&root.gaps);
     for (block, place) in &extras.unknown {
         if root.bears_on_groups || *block == "generate" {
             let at = place.as_ref().map_or(origin.clone(), |it| Origin::text(&it.file, it.span.clone()));
@@ -194,10 +195,15 @@ fn gaps(found: &Found, root: &Origin) -> Vec<Gap> {
     }
     for (address, call) in &found.unfollowed {
         let arguments: Vec<Sym> = call.body.attributes.iter().map(|it| it.name).collect();
-        if could_hold_groups(call.body.literal("source").unwrap_or_default(), &arguments) {
-            let subject = Subject::Other(credentials::mask(address).into_owned());
-            gaps.push(Gap::at(&origin(&call.header), Cause::ModuleSource, subject));
-        }
+        let source = call.body.literal("source").unwrap_or_default();
+        let cause = if could_hold_groups(source, &arguments) {
+            Cause::ModuleSource
+        } else if could_install_workloads(source, &arguments) {
+            Cause::ModuleOfWorkloads
+        } else {
+            continue;
+        };
+        gaps.push(Gap::at(&origin(&call.header), cause, Subject::Other(credentials::mask(address).into_owned())));
     }
     gaps
 }
