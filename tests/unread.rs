@@ -120,3 +120,16 @@ fn a_module_of_add_ons_a_stack_and_a_vertical_minimum_are_listed() {
     };
     assert_eq!(["Auto", "'Off'", "Off"].map(vertical), [json!(["mutation"]), json!([]), json!([])]);
 }
+
+#[test]
+fn what_terraform_declares_twice_is_listed_unless_it_overrides() {
+    let group =
+        "resource \"aws_eks_node_group\" \"a\" {\n  node_group_name = \"a\"\n  instance_types = [\"m5.large\"]\n}\n";
+    let main = format!("{group}variable \"a\" {{}}\nlocals {{\n  a = 1\n}}\n");
+    let alone = causes(&[("a.tf", &main)]);
+    for again in [group, "variable \"a\" {}\n", "locals {\n  a = 2\n}\n"] {
+        let listed = causes(&[("a.tf", &main), ("b.tf", again)]);
+        assert_eq!(listed.as_array().unwrap().iter().filter(|it| *it == "declared-twice").count(), 1, "{again}");
+        assert_eq!(causes(&[("a.tf", &main), ("b_override.tf", again)]), alone, "{again}");
+    }
+}

@@ -98,6 +98,8 @@ pub enum Cause {
     UnknownCount,
     /// The source declares a group that the plan or state beside it lacks.
     OnlyInSource,
+    /// A module declares it again, outside an override file.
+    DeclaredTwice,
     UnloadedVariables,
     /// With what was expected where the file stops parsing.
     InvalidHcl(&'static str),
@@ -184,6 +186,7 @@ impl Cause {
                 | Self::UnitBlock(_)
                 | Self::UnknownCount
                 | Self::OnlyInSource
+                | Self::DeclaredTwice
                 | Self::UnloadedVariables
                 | Self::OnlyTagged
         )

@@ -168,6 +168,11 @@ impl Cause {
                 &format!("a {kind} block may add groups or set variables, and what it gives is unknown"),
                 "add the output of: terragrunt show -json",
             ),
+            Self::DeclaredTwice => words(
+                "declared-twice",
+                "its module declares it more than once, which Terraform refuses, and later values replaced earlier ones",
+                "rename or remove one of the declarations",
+            ),
             Self::OnlyInSource => words(
                 "only-in-source",
                 "the source declares it, and the plan or state, which wins, does not",

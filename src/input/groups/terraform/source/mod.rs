@@ -8,6 +8,7 @@ mod fill;
 mod host;
 mod instances;
 mod published;
+mod repeats;
 mod root;
 mod terragrunt;
 mod tree;
@@ -83,6 +84,7 @@ fn evaluate_all(
     let owners: Vec<_> = runs.iter().map(|run| root_of(tree, run, &roots)).collect();
 
     let (mut evaluated, mut used) = (Evaluated::default(), BTreeSet::new());
+    let mut modules = BTreeSet::new();
     for (folder, root) in roots {
         let own = runs.iter_mut().zip(&owners).filter(|(_, owner)| **owner == Some(folder));
         let own: Vec<_> = own.map(|(run, _)| run).collect();
@@ -98,6 +100,7 @@ fn evaluate_all(
                 Err(error) => return Err(error),
             };
             if root.bears_on_groups {
+                modules.extend(root.folders.iter().cloned());
                 used.extend(root.folders.iter().flat_map(|folder| tree.configuration(folder)));
                 used.extend(root.variable_files.iter().chain(&root.included).cloned());
             }
@@ -120,6 +123,7 @@ fn evaluate_all(
             }
         }
     }
+    evaluated.gaps.extend(modules.iter().flat_map(|folder| repeats::gaps(tree, folder)));
     if !evaluated.runs.is_empty() {
         for (run, owner) in runs.iter_mut().zip(&owners) {
             run.root = owner.map(|folder| tree.name(folder).into());

@@ -113,10 +113,7 @@ impl Tree {
         let mut paths: Vec<_> =
             all.iter().filter(|path| Role::of(path) == Some(Role::Configuration)).cloned().collect();
         paths.retain(|path| !is_hidden(&name(path)));
-        paths.sort_by_key(|path| {
-            let name = name(path);
-            name.starts_with("override.") || name.contains("_override.t")
-        });
+        paths.sort_by_key(|path| is_override(path));
         paths
     }
 
@@ -139,4 +136,9 @@ impl Tree {
     pub fn sources(&self) -> Vec<(PathBuf, Source)> {
         self.sources.borrow().iter().filter_map(|(path, source)| Some((path.clone(), source.clone()?))).collect()
     }
+}
+
+pub fn is_override(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.starts_with("override.") || name.contains("_override.t")
 }
